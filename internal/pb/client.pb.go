@@ -1925,6 +1925,282 @@ func (x *KillApplicationResponse) GetIsKillCompleted() bool {
 	return Default_KillApplicationResponse_IsKillCompleted
 }
 
+type GetApplicationsRequest struct {
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	ApplicationTypes  []string               `protobuf:"bytes,1,rep,name=application_types,json=applicationTypes" json:"application_types,omitempty"`
+	ApplicationStates []YarnApplicationState `protobuf:"varint,2,rep,name=application_states,json=applicationStates,enum=yarnam.YarnApplicationState" json:"application_states,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *GetApplicationsRequest) Reset() {
+	*x = GetApplicationsRequest{}
+	mi := &file_yarnam_client_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetApplicationsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetApplicationsRequest) ProtoMessage() {}
+
+func (x *GetApplicationsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnam_client_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetApplicationsRequest.ProtoReflect.Descriptor instead.
+func (*GetApplicationsRequest) Descriptor() ([]byte, []int) {
+	return file_yarnam_client_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *GetApplicationsRequest) GetApplicationTypes() []string {
+	if x != nil {
+		return x.ApplicationTypes
+	}
+	return nil
+}
+
+func (x *GetApplicationsRequest) GetApplicationStates() []YarnApplicationState {
+	if x != nil {
+		return x.ApplicationStates
+	}
+	return nil
+}
+
+type GetApplicationsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Applications  []*ApplicationReport   `protobuf:"bytes,1,rep,name=applications" json:"applications,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetApplicationsResponse) Reset() {
+	*x = GetApplicationsResponse{}
+	mi := &file_yarnam_client_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetApplicationsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetApplicationsResponse) ProtoMessage() {}
+
+func (x *GetApplicationsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnam_client_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetApplicationsResponse.ProtoReflect.Descriptor instead.
+func (*GetApplicationsResponse) Descriptor() ([]byte, []int) {
+	return file_yarnam_client_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *GetApplicationsResponse) GetApplications() []*ApplicationReport {
+	if x != nil {
+		return x.Applications
+	}
+	return nil
+}
+
+type GetClusterMetricsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetClusterMetricsRequest) Reset() {
+	*x = GetClusterMetricsRequest{}
+	mi := &file_yarnam_client_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetClusterMetricsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetClusterMetricsRequest) ProtoMessage() {}
+
+func (x *GetClusterMetricsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnam_client_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetClusterMetricsRequest.ProtoReflect.Descriptor instead.
+func (*GetClusterMetricsRequest) Descriptor() ([]byte, []int) {
+	return file_yarnam_client_proto_rawDescGZIP(), []int{24}
+}
+
+type GetClusterMetricsResponse struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	ClusterMetrics *YarnClusterMetrics    `protobuf:"bytes,1,opt,name=cluster_metrics,json=clusterMetrics" json:"cluster_metrics,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *GetClusterMetricsResponse) Reset() {
+	*x = GetClusterMetricsResponse{}
+	mi := &file_yarnam_client_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetClusterMetricsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetClusterMetricsResponse) ProtoMessage() {}
+
+func (x *GetClusterMetricsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnam_client_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetClusterMetricsResponse.ProtoReflect.Descriptor instead.
+func (*GetClusterMetricsResponse) Descriptor() ([]byte, []int) {
+	return file_yarnam_client_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *GetClusterMetricsResponse) GetClusterMetrics() *YarnClusterMetrics {
+	if x != nil {
+		return x.ClusterMetrics
+	}
+	return nil
+}
+
+type YarnClusterMetrics struct {
+	state                 protoimpl.MessageState `protogen:"open.v1"`
+	NumNodeManagers       *int32                 `protobuf:"varint,1,opt,name=num_node_managers,json=numNodeManagers" json:"num_node_managers,omitempty"`
+	NumDecommissionedNms  *int32                 `protobuf:"varint,2,opt,name=num_decommissioned_nms,json=numDecommissionedNms" json:"num_decommissioned_nms,omitempty"`
+	NumActiveNms          *int32                 `protobuf:"varint,3,opt,name=num_active_nms,json=numActiveNms" json:"num_active_nms,omitempty"`
+	NumLostNms            *int32                 `protobuf:"varint,4,opt,name=num_lost_nms,json=numLostNms" json:"num_lost_nms,omitempty"`
+	NumUnhealthyNms       *int32                 `protobuf:"varint,5,opt,name=num_unhealthy_nms,json=numUnhealthyNms" json:"num_unhealthy_nms,omitempty"`
+	NumRebootedNms        *int32                 `protobuf:"varint,6,opt,name=num_rebooted_nms,json=numRebootedNms" json:"num_rebooted_nms,omitempty"`
+	NumDecommissioningNms *int32                 `protobuf:"varint,7,opt,name=num_decommissioning_nms,json=numDecommissioningNms" json:"num_decommissioning_nms,omitempty"`
+	NumShutdownNms        *int32                 `protobuf:"varint,8,opt,name=num_shutdown_nms,json=numShutdownNms" json:"num_shutdown_nms,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
+}
+
+func (x *YarnClusterMetrics) Reset() {
+	*x = YarnClusterMetrics{}
+	mi := &file_yarnam_client_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *YarnClusterMetrics) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*YarnClusterMetrics) ProtoMessage() {}
+
+func (x *YarnClusterMetrics) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnam_client_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use YarnClusterMetrics.ProtoReflect.Descriptor instead.
+func (*YarnClusterMetrics) Descriptor() ([]byte, []int) {
+	return file_yarnam_client_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *YarnClusterMetrics) GetNumNodeManagers() int32 {
+	if x != nil && x.NumNodeManagers != nil {
+		return *x.NumNodeManagers
+	}
+	return 0
+}
+
+func (x *YarnClusterMetrics) GetNumDecommissionedNms() int32 {
+	if x != nil && x.NumDecommissionedNms != nil {
+		return *x.NumDecommissionedNms
+	}
+	return 0
+}
+
+func (x *YarnClusterMetrics) GetNumActiveNms() int32 {
+	if x != nil && x.NumActiveNms != nil {
+		return *x.NumActiveNms
+	}
+	return 0
+}
+
+func (x *YarnClusterMetrics) GetNumLostNms() int32 {
+	if x != nil && x.NumLostNms != nil {
+		return *x.NumLostNms
+	}
+	return 0
+}
+
+func (x *YarnClusterMetrics) GetNumUnhealthyNms() int32 {
+	if x != nil && x.NumUnhealthyNms != nil {
+		return *x.NumUnhealthyNms
+	}
+	return 0
+}
+
+func (x *YarnClusterMetrics) GetNumRebootedNms() int32 {
+	if x != nil && x.NumRebootedNms != nil {
+		return *x.NumRebootedNms
+	}
+	return 0
+}
+
+func (x *YarnClusterMetrics) GetNumDecommissioningNms() int32 {
+	if x != nil && x.NumDecommissioningNms != nil {
+		return *x.NumDecommissioningNms
+	}
+	return 0
+}
+
+func (x *YarnClusterMetrics) GetNumShutdownNms() int32 {
+	if x != nil && x.NumShutdownNms != nil {
+		return *x.NumShutdownNms
+	}
+	return 0
+}
+
 type GetClusterNodesRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	NodeStates    []NodeState            `protobuf:"varint,1,rep,name=nodeStates,enum=yarnam.NodeState" json:"nodeStates,omitempty"`
@@ -1934,7 +2210,7 @@ type GetClusterNodesRequest struct {
 
 func (x *GetClusterNodesRequest) Reset() {
 	*x = GetClusterNodesRequest{}
-	mi := &file_yarnam_client_proto_msgTypes[22]
+	mi := &file_yarnam_client_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1946,7 +2222,7 @@ func (x *GetClusterNodesRequest) String() string {
 func (*GetClusterNodesRequest) ProtoMessage() {}
 
 func (x *GetClusterNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[22]
+	mi := &file_yarnam_client_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1959,7 +2235,7 @@ func (x *GetClusterNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterNodesRequest.ProtoReflect.Descriptor instead.
 func (*GetClusterNodesRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{22}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetClusterNodesRequest) GetNodeStates() []NodeState {
@@ -1978,7 +2254,7 @@ type GetClusterNodesResponse struct {
 
 func (x *GetClusterNodesResponse) Reset() {
 	*x = GetClusterNodesResponse{}
-	mi := &file_yarnam_client_proto_msgTypes[23]
+	mi := &file_yarnam_client_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1990,7 +2266,7 @@ func (x *GetClusterNodesResponse) String() string {
 func (*GetClusterNodesResponse) ProtoMessage() {}
 
 func (x *GetClusterNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[23]
+	mi := &file_yarnam_client_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2003,7 +2279,7 @@ func (x *GetClusterNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterNodesResponse.ProtoReflect.Descriptor instead.
 func (*GetClusterNodesResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{23}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetClusterNodesResponse) GetNodeReports() []*NodeReport {
@@ -2025,7 +2301,7 @@ type GetQueueInfoRequest struct {
 
 func (x *GetQueueInfoRequest) Reset() {
 	*x = GetQueueInfoRequest{}
-	mi := &file_yarnam_client_proto_msgTypes[24]
+	mi := &file_yarnam_client_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2037,7 +2313,7 @@ func (x *GetQueueInfoRequest) String() string {
 func (*GetQueueInfoRequest) ProtoMessage() {}
 
 func (x *GetQueueInfoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[24]
+	mi := &file_yarnam_client_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2050,7 +2326,7 @@ func (x *GetQueueInfoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetQueueInfoRequest.ProtoReflect.Descriptor instead.
 func (*GetQueueInfoRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{24}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetQueueInfoRequest) GetQueueName() string {
@@ -2090,7 +2366,7 @@ type GetQueueInfoResponse struct {
 
 func (x *GetQueueInfoResponse) Reset() {
 	*x = GetQueueInfoResponse{}
-	mi := &file_yarnam_client_proto_msgTypes[25]
+	mi := &file_yarnam_client_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2102,7 +2378,7 @@ func (x *GetQueueInfoResponse) String() string {
 func (*GetQueueInfoResponse) ProtoMessage() {}
 
 func (x *GetQueueInfoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[25]
+	mi := &file_yarnam_client_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2115,7 +2391,7 @@ func (x *GetQueueInfoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetQueueInfoResponse.ProtoReflect.Descriptor instead.
 func (*GetQueueInfoResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{25}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetQueueInfoResponse) GetQueueInfo() *QueueInfo {
@@ -2144,7 +2420,7 @@ type QueueInfo struct {
 
 func (x *QueueInfo) Reset() {
 	*x = QueueInfo{}
-	mi := &file_yarnam_client_proto_msgTypes[26]
+	mi := &file_yarnam_client_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2156,7 +2432,7 @@ func (x *QueueInfo) String() string {
 func (*QueueInfo) ProtoMessage() {}
 
 func (x *QueueInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[26]
+	mi := &file_yarnam_client_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2169,7 +2445,7 @@ func (x *QueueInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueInfo.ProtoReflect.Descriptor instead.
 func (*QueueInfo) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{26}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *QueueInfo) GetQueueName() string {
@@ -2275,7 +2551,7 @@ type QueueStatistics struct {
 
 func (x *QueueStatistics) Reset() {
 	*x = QueueStatistics{}
-	mi := &file_yarnam_client_proto_msgTypes[27]
+	mi := &file_yarnam_client_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2287,7 +2563,7 @@ func (x *QueueStatistics) String() string {
 func (*QueueStatistics) ProtoMessage() {}
 
 func (x *QueueStatistics) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[27]
+	mi := &file_yarnam_client_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2300,7 +2576,7 @@ func (x *QueueStatistics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueStatistics.ProtoReflect.Descriptor instead.
 func (*QueueStatistics) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{27}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *QueueStatistics) GetNumAppsSubmitted() int64 {
@@ -2437,7 +2713,7 @@ type GetAllResourceTypeInfoRequest struct {
 
 func (x *GetAllResourceTypeInfoRequest) Reset() {
 	*x = GetAllResourceTypeInfoRequest{}
-	mi := &file_yarnam_client_proto_msgTypes[28]
+	mi := &file_yarnam_client_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2449,7 +2725,7 @@ func (x *GetAllResourceTypeInfoRequest) String() string {
 func (*GetAllResourceTypeInfoRequest) ProtoMessage() {}
 
 func (x *GetAllResourceTypeInfoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[28]
+	mi := &file_yarnam_client_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2462,7 +2738,7 @@ func (x *GetAllResourceTypeInfoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAllResourceTypeInfoRequest.ProtoReflect.Descriptor instead.
 func (*GetAllResourceTypeInfoRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{28}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{33}
 }
 
 type GetAllResourceTypeInfoResponse struct {
@@ -2474,7 +2750,7 @@ type GetAllResourceTypeInfoResponse struct {
 
 func (x *GetAllResourceTypeInfoResponse) Reset() {
 	*x = GetAllResourceTypeInfoResponse{}
-	mi := &file_yarnam_client_proto_msgTypes[29]
+	mi := &file_yarnam_client_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2486,7 +2762,7 @@ func (x *GetAllResourceTypeInfoResponse) String() string {
 func (*GetAllResourceTypeInfoResponse) ProtoMessage() {}
 
 func (x *GetAllResourceTypeInfoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[29]
+	mi := &file_yarnam_client_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2499,7 +2775,7 @@ func (x *GetAllResourceTypeInfoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAllResourceTypeInfoResponse.ProtoReflect.Descriptor instead.
 func (*GetAllResourceTypeInfoResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{29}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetAllResourceTypeInfoResponse) GetResourceTypeInfo() []*ResourceTypeInfo {
@@ -2644,7 +2920,25 @@ const file_yarnam_client_proto_rawDesc = "" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x15.yarnam.ApplicationIdR\rapplicationId\x12 \n" +
 	"\vdiagnostics\x18\x02 \x01(\tR\vdiagnostics\"L\n" +
 	"\x17KillApplicationResponse\x121\n" +
-	"\x11is_kill_completed\x18\x01 \x01(\b:\x05falseR\x0fisKillCompleted\"K\n" +
+	"\x11is_kill_completed\x18\x01 \x01(\b:\x05falseR\x0fisKillCompleted\"\x92\x01\n" +
+	"\x16GetApplicationsRequest\x12+\n" +
+	"\x11application_types\x18\x01 \x03(\tR\x10applicationTypes\x12K\n" +
+	"\x12application_states\x18\x02 \x03(\x0e2\x1c.yarnam.YarnApplicationStateR\x11applicationStates\"X\n" +
+	"\x17GetApplicationsResponse\x12=\n" +
+	"\fapplications\x18\x01 \x03(\v2\x19.yarnam.ApplicationReportR\fapplications\"\x1a\n" +
+	"\x18GetClusterMetricsRequest\"`\n" +
+	"\x19GetClusterMetricsResponse\x12C\n" +
+	"\x0fcluster_metrics\x18\x01 \x01(\v2\x1a.yarnam.YarnClusterMetricsR\x0eclusterMetrics\"\xf6\x02\n" +
+	"\x12YarnClusterMetrics\x12*\n" +
+	"\x11num_node_managers\x18\x01 \x01(\x05R\x0fnumNodeManagers\x124\n" +
+	"\x16num_decommissioned_nms\x18\x02 \x01(\x05R\x14numDecommissionedNms\x12$\n" +
+	"\x0enum_active_nms\x18\x03 \x01(\x05R\fnumActiveNms\x12 \n" +
+	"\fnum_lost_nms\x18\x04 \x01(\x05R\n" +
+	"numLostNms\x12*\n" +
+	"\x11num_unhealthy_nms\x18\x05 \x01(\x05R\x0fnumUnhealthyNms\x12(\n" +
+	"\x10num_rebooted_nms\x18\x06 \x01(\x05R\x0enumRebootedNms\x126\n" +
+	"\x17num_decommissioning_nms\x18\a \x01(\x05R\x15numDecommissioningNms\x12(\n" +
+	"\x10num_shutdown_nms\x18\b \x01(\x05R\x0enumShutdownNms\"K\n" +
 	"\x16GetClusterNodesRequest\x121\n" +
 	"\n" +
 	"nodeStates\x18\x01 \x03(\x0e2\x11.yarnam.NodeStateR\n" +
@@ -2750,7 +3044,7 @@ func file_yarnam_client_proto_rawDescGZIP() []byte {
 }
 
 var file_yarnam_client_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_yarnam_client_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_yarnam_client_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_yarnam_client_proto_goTypes = []any{
 	(ApplicationTimeoutType)(0),                 // 0: yarnam.ApplicationTimeoutType
 	(YarnApplicationState)(0),                   // 1: yarnam.YarnApplicationState
@@ -2779,86 +3073,94 @@ var file_yarnam_client_proto_goTypes = []any{
 	(*FailApplicationAttemptResponse)(nil),      // 24: yarnam.FailApplicationAttemptResponse
 	(*KillApplicationRequest)(nil),              // 25: yarnam.KillApplicationRequest
 	(*KillApplicationResponse)(nil),             // 26: yarnam.KillApplicationResponse
-	(*GetClusterNodesRequest)(nil),              // 27: yarnam.GetClusterNodesRequest
-	(*GetClusterNodesResponse)(nil),             // 28: yarnam.GetClusterNodesResponse
-	(*GetQueueInfoRequest)(nil),                 // 29: yarnam.GetQueueInfoRequest
-	(*GetQueueInfoResponse)(nil),                // 30: yarnam.GetQueueInfoResponse
-	(*QueueInfo)(nil),                           // 31: yarnam.QueueInfo
-	(*QueueStatistics)(nil),                     // 32: yarnam.QueueStatistics
-	(*GetAllResourceTypeInfoRequest)(nil),       // 33: yarnam.GetAllResourceTypeInfoRequest
-	(*GetAllResourceTypeInfoResponse)(nil),      // 34: yarnam.GetAllResourceTypeInfoResponse
-	(*ApplicationId)(nil),                       // 35: yarnam.ApplicationId
-	(*Resource)(nil),                            // 36: yarnam.Resource
-	(*Priority)(nil),                            // 37: yarnam.Priority
-	(*ContainerLaunchContext)(nil),              // 38: yarnam.ContainerLaunchContext
-	(*LogAggregationContext)(nil),               // 39: yarnam.LogAggregationContext
-	(*ResourceRequest)(nil),                     // 40: yarnam.ResourceRequest
-	(*Token)(nil),                               // 41: yarnam.Token
-	(FinalApplicationStatus)(0),                 // 42: yarnam.FinalApplicationStatus
-	(*ApplicationAttemptId)(nil),                // 43: yarnam.ApplicationAttemptId
-	(*ContainerId)(nil),                         // 44: yarnam.ContainerId
-	(*NodeId)(nil),                              // 45: yarnam.NodeId
-	(ContainerState)(0),                         // 46: yarnam.ContainerState
-	(ExecutionType)(0),                          // 47: yarnam.ExecutionType
-	(NodeState)(0),                              // 48: yarnam.NodeState
-	(*NodeReport)(nil),                          // 49: yarnam.NodeReport
-	(*ResourceTypeInfo)(nil),                    // 50: yarnam.ResourceTypeInfo
+	(*GetApplicationsRequest)(nil),              // 27: yarnam.GetApplicationsRequest
+	(*GetApplicationsResponse)(nil),             // 28: yarnam.GetApplicationsResponse
+	(*GetClusterMetricsRequest)(nil),            // 29: yarnam.GetClusterMetricsRequest
+	(*GetClusterMetricsResponse)(nil),           // 30: yarnam.GetClusterMetricsResponse
+	(*YarnClusterMetrics)(nil),                  // 31: yarnam.YarnClusterMetrics
+	(*GetClusterNodesRequest)(nil),              // 32: yarnam.GetClusterNodesRequest
+	(*GetClusterNodesResponse)(nil),             // 33: yarnam.GetClusterNodesResponse
+	(*GetQueueInfoRequest)(nil),                 // 34: yarnam.GetQueueInfoRequest
+	(*GetQueueInfoResponse)(nil),                // 35: yarnam.GetQueueInfoResponse
+	(*QueueInfo)(nil),                           // 36: yarnam.QueueInfo
+	(*QueueStatistics)(nil),                     // 37: yarnam.QueueStatistics
+	(*GetAllResourceTypeInfoRequest)(nil),       // 38: yarnam.GetAllResourceTypeInfoRequest
+	(*GetAllResourceTypeInfoResponse)(nil),      // 39: yarnam.GetAllResourceTypeInfoResponse
+	(*ApplicationId)(nil),                       // 40: yarnam.ApplicationId
+	(*Resource)(nil),                            // 41: yarnam.Resource
+	(*Priority)(nil),                            // 42: yarnam.Priority
+	(*ContainerLaunchContext)(nil),              // 43: yarnam.ContainerLaunchContext
+	(*LogAggregationContext)(nil),               // 44: yarnam.LogAggregationContext
+	(*ResourceRequest)(nil),                     // 45: yarnam.ResourceRequest
+	(*Token)(nil),                               // 46: yarnam.Token
+	(FinalApplicationStatus)(0),                 // 47: yarnam.FinalApplicationStatus
+	(*ApplicationAttemptId)(nil),                // 48: yarnam.ApplicationAttemptId
+	(*ContainerId)(nil),                         // 49: yarnam.ContainerId
+	(*NodeId)(nil),                              // 50: yarnam.NodeId
+	(ContainerState)(0),                         // 51: yarnam.ContainerState
+	(ExecutionType)(0),                          // 52: yarnam.ExecutionType
+	(NodeState)(0),                              // 53: yarnam.NodeState
+	(*NodeReport)(nil),                          // 54: yarnam.NodeReport
+	(*ResourceTypeInfo)(nil),                    // 55: yarnam.ResourceTypeInfo
 }
 var file_yarnam_client_proto_depIdxs = []int32{
-	35, // 0: yarnam.GetNewApplicationResponse.application_id:type_name -> yarnam.ApplicationId
-	36, // 1: yarnam.GetNewApplicationResponse.maximumCapability:type_name -> yarnam.Resource
+	40, // 0: yarnam.GetNewApplicationResponse.application_id:type_name -> yarnam.ApplicationId
+	41, // 1: yarnam.GetNewApplicationResponse.maximumCapability:type_name -> yarnam.Resource
 	8,  // 2: yarnam.SubmitApplicationRequest.application_submission_context:type_name -> yarnam.ApplicationSubmissionContext
-	35, // 3: yarnam.ApplicationSubmissionContext.application_id:type_name -> yarnam.ApplicationId
-	37, // 4: yarnam.ApplicationSubmissionContext.priority:type_name -> yarnam.Priority
-	38, // 5: yarnam.ApplicationSubmissionContext.am_container_spec:type_name -> yarnam.ContainerLaunchContext
-	36, // 6: yarnam.ApplicationSubmissionContext.resource:type_name -> yarnam.Resource
-	39, // 7: yarnam.ApplicationSubmissionContext.log_aggregation_context:type_name -> yarnam.LogAggregationContext
-	40, // 8: yarnam.ApplicationSubmissionContext.am_container_resource_request:type_name -> yarnam.ResourceRequest
+	40, // 3: yarnam.ApplicationSubmissionContext.application_id:type_name -> yarnam.ApplicationId
+	42, // 4: yarnam.ApplicationSubmissionContext.priority:type_name -> yarnam.Priority
+	43, // 5: yarnam.ApplicationSubmissionContext.am_container_spec:type_name -> yarnam.ContainerLaunchContext
+	41, // 6: yarnam.ApplicationSubmissionContext.resource:type_name -> yarnam.Resource
+	44, // 7: yarnam.ApplicationSubmissionContext.log_aggregation_context:type_name -> yarnam.LogAggregationContext
+	45, // 8: yarnam.ApplicationSubmissionContext.am_container_resource_request:type_name -> yarnam.ResourceRequest
 	9,  // 9: yarnam.ApplicationSubmissionContext.application_timeouts:type_name -> yarnam.ApplicationTimeoutMap
 	0,  // 10: yarnam.ApplicationTimeoutMap.application_timeout_type:type_name -> yarnam.ApplicationTimeoutType
-	35, // 11: yarnam.GetApplicationReportRequest.application_id:type_name -> yarnam.ApplicationId
+	40, // 11: yarnam.GetApplicationReportRequest.application_id:type_name -> yarnam.ApplicationId
 	13, // 12: yarnam.GetApplicationReportResponse.application_report:type_name -> yarnam.ApplicationReport
-	35, // 13: yarnam.ApplicationReport.applicationId:type_name -> yarnam.ApplicationId
-	41, // 14: yarnam.ApplicationReport.client_to_am_token:type_name -> yarnam.Token
+	40, // 13: yarnam.ApplicationReport.applicationId:type_name -> yarnam.ApplicationId
+	46, // 14: yarnam.ApplicationReport.client_to_am_token:type_name -> yarnam.Token
 	1,  // 15: yarnam.ApplicationReport.yarn_application_state:type_name -> yarnam.YarnApplicationState
-	42, // 16: yarnam.ApplicationReport.final_application_status:type_name -> yarnam.FinalApplicationStatus
+	47, // 16: yarnam.ApplicationReport.final_application_status:type_name -> yarnam.FinalApplicationStatus
 	14, // 17: yarnam.ApplicationReport.app_resource_Usage:type_name -> yarnam.ApplicationResourceUsageReport
-	43, // 18: yarnam.ApplicationReport.currentApplicationAttemptId:type_name -> yarnam.ApplicationAttemptId
-	41, // 19: yarnam.ApplicationReport.am_rm_token:type_name -> yarnam.Token
+	48, // 18: yarnam.ApplicationReport.currentApplicationAttemptId:type_name -> yarnam.ApplicationAttemptId
+	46, // 19: yarnam.ApplicationReport.am_rm_token:type_name -> yarnam.Token
 	2,  // 20: yarnam.ApplicationReport.log_aggregation_status:type_name -> yarnam.LogAggregationStatus
-	37, // 21: yarnam.ApplicationReport.priority:type_name -> yarnam.Priority
-	36, // 22: yarnam.ApplicationResourceUsageReport.used_resources:type_name -> yarnam.Resource
-	36, // 23: yarnam.ApplicationResourceUsageReport.reserved_resources:type_name -> yarnam.Resource
-	36, // 24: yarnam.ApplicationResourceUsageReport.needed_resources:type_name -> yarnam.Resource
-	43, // 25: yarnam.GetApplicationAttemptReportRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
+	42, // 21: yarnam.ApplicationReport.priority:type_name -> yarnam.Priority
+	41, // 22: yarnam.ApplicationResourceUsageReport.used_resources:type_name -> yarnam.Resource
+	41, // 23: yarnam.ApplicationResourceUsageReport.reserved_resources:type_name -> yarnam.Resource
+	41, // 24: yarnam.ApplicationResourceUsageReport.needed_resources:type_name -> yarnam.Resource
+	48, // 25: yarnam.GetApplicationAttemptReportRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
 	19, // 26: yarnam.GetApplicationAttemptReportResponse.application_attempt_report:type_name -> yarnam.ApplicationAttemptReport
-	35, // 27: yarnam.GetApplicationAttemptsRequest.application_id:type_name -> yarnam.ApplicationId
+	40, // 27: yarnam.GetApplicationAttemptsRequest.application_id:type_name -> yarnam.ApplicationId
 	19, // 28: yarnam.GetApplicationAttemptsResponse.application_attempts:type_name -> yarnam.ApplicationAttemptReport
-	43, // 29: yarnam.ApplicationAttemptReport.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
+	48, // 29: yarnam.ApplicationAttemptReport.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
 	3,  // 30: yarnam.ApplicationAttemptReport.yarn_application_attempt_state:type_name -> yarnam.YarnApplicationAttemptState
-	44, // 31: yarnam.ApplicationAttemptReport.am_container_id:type_name -> yarnam.ContainerId
-	43, // 32: yarnam.GetContainersRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
+	49, // 31: yarnam.ApplicationAttemptReport.am_container_id:type_name -> yarnam.ContainerId
+	48, // 32: yarnam.GetContainersRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
 	22, // 33: yarnam.GetContainersResponse.containers:type_name -> yarnam.ContainerReport
-	44, // 34: yarnam.ContainerReport.container_id:type_name -> yarnam.ContainerId
-	36, // 35: yarnam.ContainerReport.resource:type_name -> yarnam.Resource
-	45, // 36: yarnam.ContainerReport.node_id:type_name -> yarnam.NodeId
-	37, // 37: yarnam.ContainerReport.priority:type_name -> yarnam.Priority
-	46, // 38: yarnam.ContainerReport.container_state:type_name -> yarnam.ContainerState
-	47, // 39: yarnam.ContainerReport.executionType:type_name -> yarnam.ExecutionType
-	43, // 40: yarnam.FailApplicationAttemptRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
-	35, // 41: yarnam.KillApplicationRequest.application_id:type_name -> yarnam.ApplicationId
-	48, // 42: yarnam.GetClusterNodesRequest.nodeStates:type_name -> yarnam.NodeState
-	49, // 43: yarnam.GetClusterNodesResponse.nodeReports:type_name -> yarnam.NodeReport
-	31, // 44: yarnam.GetQueueInfoResponse.queueInfo:type_name -> yarnam.QueueInfo
-	4,  // 45: yarnam.QueueInfo.state:type_name -> yarnam.QueueState
-	31, // 46: yarnam.QueueInfo.childQueues:type_name -> yarnam.QueueInfo
-	32, // 47: yarnam.QueueInfo.queueStatistics:type_name -> yarnam.QueueStatistics
-	50, // 48: yarnam.GetAllResourceTypeInfoResponse.resource_type_info:type_name -> yarnam.ResourceTypeInfo
-	49, // [49:49] is the sub-list for method output_type
-	49, // [49:49] is the sub-list for method input_type
-	49, // [49:49] is the sub-list for extension type_name
-	49, // [49:49] is the sub-list for extension extendee
-	0,  // [0:49] is the sub-list for field type_name
+	49, // 34: yarnam.ContainerReport.container_id:type_name -> yarnam.ContainerId
+	41, // 35: yarnam.ContainerReport.resource:type_name -> yarnam.Resource
+	50, // 36: yarnam.ContainerReport.node_id:type_name -> yarnam.NodeId
+	42, // 37: yarnam.ContainerReport.priority:type_name -> yarnam.Priority
+	51, // 38: yarnam.ContainerReport.container_state:type_name -> yarnam.ContainerState
+	52, // 39: yarnam.ContainerReport.executionType:type_name -> yarnam.ExecutionType
+	48, // 40: yarnam.FailApplicationAttemptRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
+	40, // 41: yarnam.KillApplicationRequest.application_id:type_name -> yarnam.ApplicationId
+	1,  // 42: yarnam.GetApplicationsRequest.application_states:type_name -> yarnam.YarnApplicationState
+	13, // 43: yarnam.GetApplicationsResponse.applications:type_name -> yarnam.ApplicationReport
+	31, // 44: yarnam.GetClusterMetricsResponse.cluster_metrics:type_name -> yarnam.YarnClusterMetrics
+	53, // 45: yarnam.GetClusterNodesRequest.nodeStates:type_name -> yarnam.NodeState
+	54, // 46: yarnam.GetClusterNodesResponse.nodeReports:type_name -> yarnam.NodeReport
+	36, // 47: yarnam.GetQueueInfoResponse.queueInfo:type_name -> yarnam.QueueInfo
+	4,  // 48: yarnam.QueueInfo.state:type_name -> yarnam.QueueState
+	36, // 49: yarnam.QueueInfo.childQueues:type_name -> yarnam.QueueInfo
+	37, // 50: yarnam.QueueInfo.queueStatistics:type_name -> yarnam.QueueStatistics
+	55, // 51: yarnam.GetAllResourceTypeInfoResponse.resource_type_info:type_name -> yarnam.ResourceTypeInfo
+	52, // [52:52] is the sub-list for method output_type
+	52, // [52:52] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_yarnam_client_proto_init() }
@@ -2877,7 +3179,7 @@ func file_yarnam_client_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnam_client_proto_rawDesc), len(file_yarnam_client_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   30,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
