@@ -57,6 +57,9 @@ func (c *Config) ResourceManagers(port Port) ([]string, error) {
 		if addresses[i], err = c.address(keys[set], defaultPort); err != nil {
 			return nil, err
 		}
+		if _, _, err := net.SplitHostPort(c.Get(keys[set])); err == nil && set == 1 {
+			return nil, fmt.Errorf("conf: %s must not have a port, as it serves several; put that in %s", c.describe(keys[1]), keys[0])
+		}
 	}
 	return addresses, nil
 }

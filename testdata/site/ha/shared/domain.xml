@@ -1,0 +1,3 @@
+<configuration>
+  <property name="site.domain" value="prod.example"/>
+</configuration>
