@@ -1,0 +1,138 @@
+package records
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+)
+
+// An ApplicationID names an application, as in application_1700000000000_0042.
+type ApplicationID struct {
+	ClusterTimestamp int64 // when the ResourceManager that issued it started, in Unix milliseconds
+	ID               int32
+}
+
+// An AttemptID names one run of an application's master, as in
+// appattempt_1700000000000_0042_000001.
+type AttemptID struct {
+	Application ApplicationID
+	Attempt     int32 // from 1
+}
+
+// A ContainerID names a container, as in container_e03_1700000000000_0042_01_000007.
+type ContainerID struct {
+	Attempt AttemptID
+	ID      int64 // [ContainerID.Epoch] in the high 24 bits, [ContainerID.Sequence] in the low 40
+}
+
+// A NodeID names a NodeManager by the address at which it starts containers.
+type NodeID struct {
+	Host string
+	Port int
+}
+
+const (
+	sequenceBits = 40
+	epochBits    = 23 // the sign bit stays clear
+)
+
+// Epoch counts the ResourceManager's restarts before it granted the container.
+func (id ContainerID) Epoch() int64 { return id.ID >> sequenceBits }
+
+// Sequence numbers the containers of an attempt within an epoch.
+func (id ContainerID) Sequence() int64 { return id.ID & (1<<sequenceBits - 1) }
+
+// Compare orders containers by application, attempt, epoch and sequence.
+func (id ContainerID) Compare(other ContainerID) int {
+	a, b := id.Attempt, other.Attempt
+	return cmp.Or(
+		cmp.Compare(a.Application.ClusterTimestamp, b.Application.ClusterTimestamp),
+		cmp.Compare(a.Application.ID, b.Application.ID),
+		cmp.Compare(a.Attempt, b.Attempt),
+		cmp.Compare(id.ID, other.ID),
+	)
+}
+
+func (id ApplicationID) String() string {
+	return fmt.Sprintf("application_%d_%04d", id.ClusterTimestamp, id.ID)
+}
+
+func (id AttemptID) String() string {
+	return fmt.Sprintf("appattempt_%d_%04d_%06d", id.Application.ClusterTimestamp, id.Application.ID, id.Attempt)
+}
+
+func (id ContainerID) String() string {
+	epoch := ""
+	if id.Epoch() > 0 {
+		epoch = fmt.Sprintf("e%02d_", id.Epoch())
+	}
+	app := id.Attempt.Application
+	return fmt.Sprintf("container_%s%d_%04d_%02d_%06d", epoch, app.ClusterTimestamp, app.ID, id.Attempt.Attempt, id.Sequence())
+}
+
+// String returns host:port.
+func (id NodeID) String() string { return net.JoinHostPort(id.Host, strconv.Itoa(id.Port)) }
+
+// ParseApplicationID reads the form that [ApplicationID.String] writes.
+func ParseApplicationID(s string) (ApplicationID, error) {
+	n, ok := numbers(s, "application_", 63, 31)
+	if !ok {
+		return ApplicationID{}, fmt.Errorf("records: %q is not an application id such as application_1700000000000_0001", s)
+	}
+	return ApplicationID{n[0], int32(n[1])}, nil
+}
+
+// ParseAttemptID reads the form that [AttemptID.String] writes.
+func ParseAttemptID(s string) (AttemptID, error) {
+	n, ok := numbers(s, "appattempt_", 63, 31, 31)
+	if !ok {
+		return AttemptID{}, fmt.Errorf("records: %q is not an attempt id such as appattempt_1700000000000_0001_000001", s)
+	}
+	return AttemptID{ApplicationID{n[0], int32(n[1])}, int32(n[2])}, nil
+}
+
+// ParseContainerID reads the form that [ContainerID.String] writes, with or
+// without an epoch.
+func ParseContainerID(s string) (ContainerID, error) {
+	withEpoch := s
+	if !strings.HasPrefix(s, "container_e") {
+		withEpoch = strings.Replace(s, "container_", "container_e0_", 1)
+	}
+	n, ok := numbers(withEpoch, "container_e", epochBits, 63, 31, 31, sequenceBits)
+	if !ok {
+		return ContainerID{}, fmt.Errorf("records: %q is not a container id such as container_1700000000000_0001_01_000001", s)
+	}
+	attempt := AttemptID{ApplicationID{n[1], int32(n[2])}, int32(n[3])}
+	return ContainerID{attempt, n[0]<<sequenceBits | n[4]}, nil
+}
+
+// ParseNodeID reads host:port.
+func ParseNodeID(s string) (NodeID, error) {
+	host, port, splitErr := net.SplitHostPort(s)
+	n, portErr := strconv.ParseUint(port, 10, 16)
+	if splitErr != nil || portErr != nil || host == "" {
+		return NodeID{}, fmt.Errorf("records: %q is not a node id of the form host:port", s)
+	}
+	return NodeID{host, int(n)}, nil
+}
+
+// numbers reads what follows prefix in s as unsigned decimals joined by
+// underscores, one for each width, which is given in bits.
+func numbers(s, prefix string, widths ...int) ([]int64, bool) {
+	rest, ok := strings.CutPrefix(s, prefix)
+	fields := strings.SplitN(rest, "_", len(widths))
+	if !ok || len(fields) != len(widths) {
+		return nil, false
+	}
+	values := make([]int64, len(fields))
+	for i, field := range fields {
+		n, err := strconv.ParseUint(field, 10, widths[i])
+		if err != nil {
+			return nil, false
+		}
+		values[i] = int64(n)
+	}
+	return values, true
+}

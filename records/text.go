@@ -1,0 +1,43 @@
+package records
+
+import "fmt"
+
+// MarshalText returns the id as [ApplicationID.String] does.
+func (id ApplicationID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText reads the id as [ParseApplicationID] does.
+func (id *ApplicationID) UnmarshalText(text []byte) error {
+	return unmarshal(id, text, ParseApplicationID)
+}
+
+// MarshalText returns the id as [AttemptID.String] does.
+func (id AttemptID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText reads the id as [ParseAttemptID] does.
+func (id *AttemptID) UnmarshalText(text []byte) error { return unmarshal(id, text, ParseAttemptID) }
+
+// MarshalText returns the id as [ContainerID.String] does.
+func (id ContainerID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText reads the id as [ParseContainerID] does.
+func (id *ContainerID) UnmarshalText(text []byte) error { return unmarshal(id, text, ParseContainerID) }
+
+// MarshalText returns the id as [NodeID.String] does.
+func (id NodeID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText reads the id as [ParseNodeID] does.
+func (id *NodeID) UnmarshalText(text []byte) error { return unmarshal(id, text, ParseNodeID) }
+
+// unmarshal also accepts the text of the zero id, which for a node does not
+// parse, so that a struct with an unset id survives a trip through JSON.
+func unmarshal[ID fmt.Stringer](id *ID, text []byte, parse func(string) (ID, error)) error {
+	var value ID
+	if string(text) != value.String() {
+		var err error
+		if value, err = parse(string(text)); err != nil {
+			return err
+		}
+	}
+	*id = value
+	return nil
+}
