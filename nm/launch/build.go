@@ -1,0 +1,107 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"net/url"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/yarnam/yarnam/internal/script"
+	"github.com/yarnam/yarnam/records"
+)
+
+// Validate reports a mistake in c that no node would accept. Its errors quote no argument or value.
+func (c Command) Validate() error {
+	if err := c.check(); err != nil {
+		return fmt.Errorf("launch: %w", err)
+	}
+	return nil
+}
+
+// Build returns the launch context for a container of the granted size, from which the heap of a
+// [JVM] or [CLR] is worked out.
+func (c Command) Build(granted records.Resource) (records.LaunchContext, error) {
+	if err := c.Validate(); err != nil {
+		return records.LaunchContext{}, err
+	}
+	if c.heap.limit != nil {
+		mb := c.heap.size(granted.MemoryMB)
+		if mb < 1 {
+			return records.LaunchContext{}, fmt.Errorf("launch: a grant of %d MB leaves no room for the heap of %s", granted.MemoryMB, c.name)
+		}
+		c = c.heap.limit(c, mb)
+	}
+	if c.env[runtimeType] == "docker" {
+		c.words = append(Shell(dockerGuard).words, c.words...)
+	}
+	c = c.WithRelaunch(c.retries) // for a copy of its codes
+	return records.LaunchContext{
+		Commands:    []string{script.Command(c.words...)},
+		Env:         maps.Clone(c.env),
+		Files:       maps.Clone(c.files),
+		ServiceData: maps.Clone(c.data),
+		Tokens:      slices.Clone(c.tokens),
+		ACLs:        c.acls,
+		Relaunch:    c.retries,
+	}, nil
+}
+
+func (c Command) check() error {
+	switch {
+	case c.err != nil:
+		return c.err
+	case c.IsZero():
+		return errors.New("nothing to run; begin a Command with Exec, Shell, JVM or CLR")
+	}
+	if err := script.CheckText(script.Command(c.words...)); err != nil {
+		return fmt.Errorf("the command line %w", err)
+	}
+	return errors.Join(checkEnv(c.env), checkFiles(c.files), checkRelaunch(c.retries))
+}
+
+func checkEnv(env map[string]string) error {
+	for name, value := range env {
+		if err := script.CheckVariable(name); err != nil {
+			return err
+		}
+		if err := script.CheckText(value); err != nil {
+			return fmt.Errorf("the value of %s %w", name, err)
+		}
+	}
+	return nil
+}
+
+func checkFiles(files map[string]records.LocalResource) error {
+	for name, file := range files {
+		if err := script.CheckFileName(name); err != nil {
+			return err
+		}
+		if u, err := url.Parse(file.URL); err != nil || u.Scheme == "" {
+			return fmt.Errorf("the file %q needs a URL such as hdfs://...; stage it with package dfs", name)
+		}
+		// The node would write the inner link into its cached copy of the outer file.
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if _, taken := files[dir]; taken {
+				return fmt.Errorf("the file %q lies inside the file %q", name, dir)
+			}
+		}
+	}
+	return nil
+}
+
+func checkRelaunch(policy records.Relaunch) error {
+	const longest = math.MaxInt32 * time.Millisecond
+	switch {
+	case policy.Interval < 0 || policy.Interval > longest || policy.Window < 0:
+		return errors.New("the relaunch policy's Interval and Window must not be negative, nor Interval over 24 days")
+	case policy.Max > math.MaxInt32:
+		return errors.New("the relaunch policy's Max is too large; a negative one means no limit")
+	case policy.Max == 0 && (len(policy.Codes) > 0 || policy.Interval > 0 || policy.Window > 0):
+		return errors.New("the relaunch policy would never apply, as its Max is 0")
+	}
+	return nil
+}
