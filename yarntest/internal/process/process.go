@@ -1,0 +1,71 @@
+// Package process runs a container's launch script in a process group of its own, and reads the
+// logs that it writes.
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+// ErrKilled is the cause of cancellation that ends a process without a grace period.
+var ErrKilled = errors.New("killed")
+
+// grace is the time between TERM and KILL, yarn.nodemanager.sleep-delay-before-sigkill.ms.
+const grace = 250 * time.Millisecond
+
+// A Command is a bash script to run.
+type Command struct {
+	Script  string // path
+	Dir     string
+	Env     []string
+	Signals <-chan syscall.Signal // passed on to the group
+}
+
+// Run runs the command and returns its exit code, which is 128 + n after signal n. When ctx ends,
+// the group gets TERM and soon KILL. Whatever is left of the group when the script ends is killed.
+func (c Command) Run(ctx context.Context) (int, error) {
+	bash, err := exec.LookPath("bash")
+	if err != nil {
+		return 0, fmt.Errorf("containers need bash to run as processes; install it, or run them as Go functions: %w", err)
+	}
+	cmd := &exec.Cmd{Path: bash, Args: []string{"bash", c.Script}, Dir: c.Dir, Env: c.Env}
+	if err := startGroup(cmd); err != nil {
+		return 0, err
+	}
+	defer signalGroup(cmd.Process, syscall.SIGKILL)
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+
+	cancelled := ctx.Done()
+	var graceOver <-chan time.Time
+	for {
+		select {
+		case err := <-exited:
+			return exitCode(cmd, err)
+		case signal := <-c.Signals:
+			signalGroup(cmd.Process, signal)
+		case <-cancelled:
+			if errors.Is(context.Cause(ctx), ErrKilled) {
+				signalGroup(cmd.Process, syscall.SIGKILL)
+			}
+			signalGroup(cmd.Process, syscall.SIGTERM)
+			cancelled, graceOver = nil, time.After(grace)
+		case <-graceOver:
+			signalGroup(cmd.Process, syscall.SIGKILL)
+		}
+	}
+}
+
+func exitCode(cmd *exec.Cmd, waitErr error) (int, error) {
+	if cmd.ProcessState == nil {
+		return 0, waitErr
+	}
+	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal()), nil
+	}
+	return cmd.ProcessState.ExitCode(), nil
+}
