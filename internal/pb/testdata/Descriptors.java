@@ -10,18 +10,13 @@ import java.util.Set;
  *
  * Writes the descriptors of generated protobuf classes, and of all that they import, as one
  * FileDescriptorSet. It uses reflection because Hadoop's releases shade protobuf differently.
- * A class that this release lacks is skipped.
  */
 public class Descriptors {
   public static void main(String[] args) throws Exception {
     Set<Object> seen = new HashSet<>();
     try (OutputStream out = new FileOutputStream(args[0])) {
       for (int i = 1; i < args.length; i++) {
-        try {
-          write(Class.forName(args[i]).getMethod("getDescriptor").invoke(null), seen, out);
-        } catch (ClassNotFoundException e) {
-          System.err.println("not in this release: " + args[i]);
-        }
+        write(Class.forName(args[i]).getMethod("getDescriptor").invoke(null), seen, out);
       }
     }
   }
