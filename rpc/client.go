@@ -1,0 +1,234 @@
+package rpc
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/yarnam/yarnam/internal/ipc"
+	"github.com/yarnam/yarnam/internal/pb"
+)
+
+// headerRoom is more than the length of any call's header.
+const headerRoom = 64
+
+// A Call is a method and its messages.
+type Call struct {
+	Method            string
+	Request, Response proto.Message
+	// Once makes a single try, for callers that retry by themselves. If the error
+	// matches [ErrUnavailable], the client has moved on to the server to try next.
+	Once bool
+}
+
+// An Outcome tells what became of a call, whether it failed or not.
+type Outcome struct {
+	// Tries counts the attempts, including those that found no server.
+	Tries int
+	// Unanswered is true if some try was sent and no reply to it arrived. It may
+	// then have taken effect, whatever a later try's reply or the error says.
+	Unanswered bool
+}
+
+// A Client calls the methods of one service. It is safe for concurrent use, and
+// its calls share one connection, which it opens when needed and closes when idle.
+type Client struct {
+	dialer  *Dialer
+	service Service
+	id      [16]byte
+	calls   atomic.Uint32
+	spare   atomic.Pointer[exchange] // saves allocations when calls come one by one
+
+	ctx     context.Context // ends at Close
+	cancel  context.CancelCauseFunc
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	server  int   // the index of the address in use
+	current *conn // the connection for new calls, if any
+}
+
+// Client returns a client of the service. It dials nothing until the first call.
+func (d *Dialer) Client(s Service) *Client {
+	s.Name, s.Addresses = cmp.Or(s.Name, s.Protocol), slices.Clone(s.Addresses)
+	s.Timeout = min(cmp.Or(max(s.Timeout, 0), d.callTimeout), forever)
+	c := &Client{dialer: d, service: s}
+	_, _ = rand.Read(c.id[:]) // never fails
+	c.ctx, c.cancel = context.WithCancelCause(context.Background())
+	return c
+}
+
+// Close fails the calls in flight and all later ones with [ErrClosed], and waits
+// for the client's goroutines. It may be repeated, and always returns nil.
+func (c *Client) Close() error {
+	c.mu.Lock()
+	c.cancel(ErrClosed)
+	c.mu.Unlock()
+	c.running.Wait()
+	return nil
+}
+
+// Call sends a request to a method and waits for its response. Through restarts
+// and failovers it repeats the call unchanged, as the service's [Retry] allows.
+// When ctx ends it returns, though the server may still carry the call out.
+func (c *Client) Call(ctx context.Context, method string, request, response proto.Message) error {
+	_, err := c.Do(ctx, Call{Method: method, Request: request, Response: response})
+	return err
+}
+
+// Do is [Client.Call] for callers that retry by themselves, or that must know
+// whether a call may have taken effect.
+func (c *Client) Do(ctx context.Context, call Call) (Outcome, error) {
+	x, err := c.prepare(call)
+	if err != nil {
+		return Outcome{}, fmt.Errorf("rpc: %s on the %s: %w", call.Method, c.service.Name, err)
+	}
+	outcome, err := c.persist(ctx, call, x)
+	if err != nil {
+		return outcome, err // and a connection may still refer to x
+	}
+	x.request, x.reply = ipc.Recycle(x.request), ipc.Recycle(x.reply)
+	c.spare.Store(x)
+	return outcome, nil
+}
+
+// prepare encodes a call once, so that each try sends the same bytes.
+func (c *Client) prepare(call Call) (*exchange, error) {
+	if len(c.service.Addresses) == 0 {
+		return nil, errors.New("the service has no address")
+	}
+	if call.Request == nil || call.Response == nil || !call.Response.ProtoReflect().IsValid() {
+		return nil, errors.New("the request or the response is nil")
+	}
+	x := c.spare.Swap(nil)
+	if x == nil {
+		x = &exchange{
+			header: ipc.RequestHeader(0, c.id[:], 0),
+			method: &pb.RequestHeader{MethodName: new(""), DeclaringClassProtocolName: &c.service.Protocol, ClientProtocolVersion: new(uint64(1))},
+			done:   make(chan result, 1),
+		}
+	}
+	*x.header.CallId, *x.method.MethodName = int32((c.calls.Add(1)-1)&math.MaxInt32), call.Method
+	var err error
+	if x.request, err = ipc.AppendMessages(x.request, x.method, call.Request); err != nil {
+		return nil, err
+	}
+	// A server would hang up without a word, which looks like an outage.
+	if size, limit := len(x.request)+headerRoom, c.dialer.maxRequest; size > limit {
+		return nil, fmt.Errorf("the request's %w: %d bytes, and ipc.maximum.data.length is %d", ErrTooLarge, size, limit)
+	}
+	return x, nil
+}
+
+// persist tries a call until it succeeds or the retry rules give it up.
+func (c *Client) persist(ctx context.Context, call Call, x *exchange) (Outcome, error) {
+	var outcome Outcome
+	trouble := outage{service: &c.service}
+	for {
+		conn, err := c.enlist(ctx, x, outcome.Tries)
+		if err != nil {
+			return outcome, trouble.explain(call.Method, err)
+		}
+		if err = c.try(ctx, conn, call, x, &outcome); err == nil {
+			return outcome, nil
+		}
+		if reason := c.stopped(ctx); reason != nil && (errors.Is(err, ErrClosed) || errors.Is(err, ctx.Err())) {
+			trouble.noteWaiting(conn.server)
+			return outcome, trouble.explain(call.Method, reason)
+		}
+		v := judge(err, &c.service, conn.tokenSerial != c.dialer.creds.tokenSerial(&c.service))
+		if v.failOver {
+			c.failOver(conn)
+		}
+		trouble.note(conn.server, err)
+		pause, again := trouble.next(v)
+		if call.Once || !again {
+			return outcome, trouble.giveUp(call.Method, conn.server, v, outcome.Tries)
+		}
+		c.dialer.log.Info("repeating a call", zap.String("service", c.service.Name), zap.String("method", call.Method),
+			zap.String("address", conn.address), zap.Int("tries", outcome.Tries), zap.Duration("pause", pause), zap.Error(err))
+		c.sleep(ctx, pause)
+	}
+}
+
+// try makes one attempt at a call that is enlisted on conn.
+func (c *Client) try(ctx context.Context, conn *conn, call Call, x *exchange, outcome *Outcome) error {
+	r := conn.roundTrip(ctx, x)
+	if r.err == nil {
+		_, r.err = ipc.CutMessage(x.reply, call.Response)
+		r.answered = r.err == nil
+	}
+	outcome.Tries++
+	outcome.Unanswered = outcome.Unanswered || x.sent && !r.answered
+	if hook := c.dialer.hooks.RPC; hook != nil {
+		hook(Try{
+			Service: c.service.Name, Method: call.Method, Address: conn.address,
+			Number: outcome.Tries, Duration: time.Since(x.began), Err: r.err,
+		})
+	}
+	return r.err
+}
+
+// stopped returns the reason for which a call must not go on, if there is one.
+func (c *Client) stopped(ctx context.Context) error {
+	if c.ctx.Err() != nil {
+		return ErrClosed
+	}
+	err := ctx.Err()
+	if err != nil && !errors.Is(context.Cause(ctx), err) {
+		return fmt.Errorf("%w: %w", err, context.Cause(ctx))
+	}
+	return err
+}
+
+// enlist makes x a call in flight on a connection, which need not be open yet.
+func (c *Client) enlist(ctx context.Context, x *exchange, retry int) (*conn, error) {
+	*x.header.RetryCount, x.began, x.sent = int32(retry), time.Now(), false
+	serial := c.dialer.creds.tokenSerial(&c.service)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.stopped(ctx); err != nil {
+		return nil, err
+	}
+	if old := c.current; old != nil {
+		if old.tokenSerial >= serial && old.enlist(x) {
+			return old, nil
+		}
+		old.retire()
+	}
+	c.current = newConn(c, serial, x)
+	c.running.Go(c.current.run)
+	return c.current, nil
+}
+
+// failOver moves on from the server of a connection that failed. Of the calls
+// that were in flight there, only the first to get here has an effect.
+func (c *Client) failOver(failed *conn) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current == failed {
+		failed.retire()
+		c.current, c.server = nil, (c.server+1)%len(c.service.Addresses)
+	}
+}
+
+func (c *Client) sleep(ctx context.Context, pause time.Duration) {
+	timer := time.NewTimer(pause)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	case <-c.ctx.Done():
+	}
+}

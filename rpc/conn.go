@@ -1,0 +1,236 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/yarnam/yarnam/internal/ipc"
+	"github.com/yarnam/yarnam/internal/pb"
+)
+
+// graceTime is how long a connection gets to finish a cancelled call's write, or
+// to deliver the server's last words after a write failed.
+const graceTime = 100 * time.Millisecond
+
+// errUnused ends a connection that no call waits on.
+var errUnused = errors.New("no longer in use")
+
+// An exchange is a call on its way to a server and back.
+type exchange struct {
+	header  *pb.RpcRequestHeader
+	method  *pb.RequestHeader
+	request []byte // method and request, encoded
+	reply   []byte
+
+	began time.Time   // of this try
+	sent  bool        // some of this try may have reached the server
+	done  chan result // written once by whoever takes the exchange out of conn.pending
+}
+
+type result struct {
+	err      error
+	answered bool // the server has said what became of the try
+}
+
+// A conn is one connection, from before it is dialled to its end. Callers write
+// their own calls; one goroutine opens it and then reads the replies.
+type conn struct {
+	client      *Client
+	server      int
+	address     string
+	tokenSerial uint64 // of the credentials, when it was made
+
+	ctx context.Context
+	end context.CancelCauseFunc // fails all pending calls with the first cause given
+	// turn is full while the connection opens or somebody writes to it. Unlike a
+	// mutex, it can be given up on and does not stall the clock of testing/synctest.
+	turn chan struct{}
+	// Holders of the turn and the reader use these.
+	socket net.Conn
+	stream *ipc.Stream
+
+	mu          sync.Mutex
+	pending     map[int32]*exchange
+	writer      *exchange // the call that is being written
+	interrupted bool      // the socket has a write deadline for that call
+	retired     bool      // it takes no new calls, and ends after its last
+	lastCall    time.Time
+	lastPing    time.Time
+	watchdog    *time.Timer // nil until the connection is open
+}
+
+// newConn returns a connection to the client's present server, with its first call.
+func newConn(client *Client, tokenSerial uint64, first *exchange) *conn {
+	c := &conn{
+		client: client, server: client.server, address: client.service.Addresses[client.server], tokenSerial: tokenSerial,
+		turn: make(chan struct{}, 1), pending: map[int32]*exchange{first.header.GetCallId(): first}, lastCall: first.began,
+	}
+	c.ctx, c.end = context.WithCancelCause(client.ctx)
+	c.turn <- struct{}{}
+	return c
+}
+
+// run lasts as long as the connection, and leaves no call waiting.
+func (c *conn) run() {
+	refused, err := c.serve()
+	c.end(err)
+	if c.socket != nil {
+		_ = c.socket.Close() // nothing depends on its success
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for id, x := range c.pending {
+		delete(c.pending, id)
+		x.done <- result{err: context.Cause(c.ctx), answered: refused}
+	}
+	if c.watchdog != nil {
+		c.watchdog.Stop()
+	}
+}
+
+// serve returns why the connection ended, and whether that proves that no call on it ran.
+func (c *conn) serve() (refused bool, err error) {
+	if err := c.open(); err != nil {
+		return true, err
+	}
+	c.startWatchdog()
+	<-c.turn
+	var header pb.RpcResponseHeader
+	for {
+		body, err := c.stream.Read(&header)
+		if err != nil {
+			return false, streamError(err)
+		}
+		id, status := int32(header.GetCallId()), header.GetStatus()
+		if echo := header.GetClientId(); len(echo) > 0 && string(echo) != string(c.client.id[:]) {
+			return false, fmt.Errorf("%w: a reply meant for another client", ErrProtocol)
+		}
+		if status != pb.RpcResponseHeader_SUCCESS {
+			err = newRemoteError(header.GetExceptionClassName(), header.GetErrorMsg())
+		}
+		if status == pb.RpcResponseHeader_FATAL {
+			c.end(err) // first, so that a retry does not come back here
+			c.deliver(id, nil, err)
+			return id == ipc.RefusedID || id == ipc.ContextID, err
+		}
+		c.deliver(id, body, err)
+	}
+}
+
+// deliver hands a reply to its call, unless that has timed out.
+func (c *conn) deliver(id int32, body []byte, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if x := c.pending[id]; x != nil {
+		x.reply = append(x.reply[:0], body...)
+		c.remove(x)
+		x.done <- result{err: err, answered: true}
+	}
+}
+
+// remove takes a call out of pending. The caller holds mu.
+func (c *conn) remove(x *exchange) {
+	delete(c.pending, x.header.GetCallId())
+	if len(c.pending) == 0 && (c.retired || c.watchdog == nil) {
+		c.end(errUnused)
+	}
+}
+
+// enlist adds a call, if the connection still takes calls.
+func (c *conn) enlist(x *exchange) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.retired || c.ctx.Err() != nil {
+		return false
+	}
+	c.pending[x.header.GetCallId()], c.lastCall = x, x.began
+	return true
+}
+
+// retire lets the connection finish its calls, and then ends it.
+func (c *conn) retire() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.retired = true
+	if len(c.pending) == 0 {
+		c.end(errUnused)
+	}
+}
+
+// roundTrip sends an enlisted call and waits for its result.
+func (c *conn) roundTrip(ctx context.Context, x *exchange) result {
+	select {
+	case c.turn <- struct{}{}:
+		c.passTurn(c.write(ctx, x))
+	case r := <-x.done:
+		return r
+	case <-ctx.Done():
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.pending[x.header.GetCallId()] == x {
+			c.remove(x)
+		}
+		return result{err: ctx.Err()}
+	}
+	select {
+	case r := <-x.done:
+		return r
+	case <-ctx.Done():
+		// The call stays pending, so that its timeout still exposes a dead server.
+		return result{err: ctx.Err()}
+	}
+}
+
+// passTurn lets the next writer in, unless this one's write failed. The reader then
+// ends the connection, as the server may have said why it hung up.
+func (c *conn) passTurn(writeErr error) {
+	if writeErr == nil {
+		<-c.turn
+		return
+	}
+	c.retire()
+	if c.socket.SetReadDeadline(time.Now().Add(graceTime)) != nil {
+		c.end(streamError(writeErr))
+	}
+}
+
+// write sends a call, unless it has failed already.
+func (c *conn) write(ctx context.Context, x *exchange) error {
+	c.mu.Lock()
+	if x.sent = c.pending[x.header.GetCallId()] == x && c.ctx.Err() == nil; x.sent {
+		c.writer = x
+	}
+	c.mu.Unlock()
+	if !x.sent {
+		return nil
+	}
+	if ctx.Done() != nil {
+		defer context.AfterFunc(ctx, func() { c.interrupt(x) })()
+	}
+	err := c.stream.Write(x.header, x.request)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.interrupted && err == nil {
+		err = c.socket.SetWriteDeadline(time.Time{})
+	}
+	c.writer, c.interrupted = nil, false
+	return err
+}
+
+// interrupt cuts short the write of a call that was cancelled. Half a frame ruins
+// the connection for the other calls, so a write that is moving gets time to end.
+func (c *conn) interrupt(x *exchange) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.writer == x {
+		c.interrupted = true
+		if err := c.socket.SetWriteDeadline(time.Now().Add(graceTime)); err != nil {
+			c.end(streamError(err))
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package rpc
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/yarnam/yarnam/conf"
+)
+
+// Options configure a [Dialer]. The zero value takes everything from the environment.
+type Options struct {
+	// Config holds the site's settings. The default is [conf.Load].
+	Config *conf.Config
+	// Credentials say who calls. The default is what Hadoop's own clients would
+	// use: the user in HADOOP_USER_NAME or else the process's, acting for
+	// HADOOP_PROXY_USER if that is set; the tokens in HADOOP_TOKEN_FILE_LOCATION and
+	// HADOOP_TOKEN; and on a secure cluster the Kerberos ticket cache.
+	Credentials *Credentials
+	// Logger receives diagnostics. The default is silent.
+	Logger *zap.Logger
+	// Hooks observe what the clients do.
+	Hooks Hooks
+	// Dial opens connections, and must return when its context ends. The default is
+	// a [net.Dialer]. Host names reach it unresolved.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Getenv reads the environment. The default is [os.Getenv].
+	Getenv func(key string) string
+}
+
+// Hooks are functions that observe a program's traffic. Any may be nil. They run
+// in the goroutine that does the work, and concurrently, so they must be quick.
+type Hooks struct {
+	// RPC is called after each try of each call.
+	RPC func(Try)
+}
+
+// A Try describes one attempt at a call.
+type Try struct {
+	Service  string // the [Service]'s name
+	Method   string
+	Address  string
+	Number   int           // 1 for a call's first try
+	Duration time.Duration // including any wait for a connection
+	Err      error
+}
+
+// A Dialer carries what every client needs in order to reach a cluster. It is
+// safe for concurrent use, and holds nothing that needs closing.
+type Dialer struct {
+	settings
+
+	config *conf.Config
+	creds  *Credentials
+	log    *zap.Logger
+	hooks  Hooks
+	dial   func(ctx context.Context, network, address string) (net.Conn, error) // nil for the system's network
+	getenv func(string) string
+}
+
+// NewDialer reads and checks the settings and credentials. It dials nothing.
+func NewDialer(o Options) (*Dialer, error) {
+	d := &Dialer{config: o.Config, creds: o.Credentials, log: o.Logger, hooks: o.Hooks, dial: o.Dial, getenv: o.Getenv}
+	if d.getenv == nil {
+		d.getenv = os.Getenv
+	}
+	if d.log == nil {
+		d.log = zap.NewNop()
+	}
+	var err error
+	if d.config == nil {
+		if d.config, err = conf.Load(d.getenv); err != nil {
+			return nil, err
+		}
+	}
+	if d.settings, err = readSettings(d.config); err != nil {
+		return nil, fmt.Errorf("rpc: %w", err)
+	}
+	if d.creds == nil {
+		if d.creds, err = d.findCredentials(); err != nil {
+			return nil, fmt.Errorf("rpc: %w", err)
+		}
+	}
+	return d, nil
+}
+
+// Config returns the site's settings.
+func (d *Dialer) Config() *conf.Config { return d.config }
+
+// Credentials returns the store that all of the dialer's clients share.
+func (d *Dialer) Credentials() *Credentials { return d.creds }
+
+// Logger returns the logger, which is never nil.
+func (d *Dialer) Logger() *zap.Logger { return d.log }
+
+// Getenv returns a variable of the dialer's environment.
+func (d *Dialer) Getenv(key string) string { return d.getenv(key) }
+
+// DialContext opens a plain connection on the dialer's network.
+func (d *Dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	if d.dial != nil {
+		return d.dial(ctx, network, address)
+	}
+	return new(net.Dialer).DialContext(ctx, network, address)
+}
+
+// WithCredentials returns a dialer that is like d but calls as somebody else.
+// The credentials must not be nil.
+func (d *Dialer) WithCredentials(creds *Credentials) *Dialer {
+	other := *d
+	other.creds = creds
+	return &other
+}
+
+// WithEnv returns a dialer that is like d but whose [Dialer.Getenv] calls getenv.
+// Its settings and credentials are not read again.
+func (d *Dialer) WithEnv(getenv func(key string) string) *Dialer {
+	other := *d
+	other.getenv = getenv
+	return &other
+}

@@ -1,0 +1,146 @@
+package rpc
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/yarnam/yarnam/internal/ipc"
+)
+
+// Failures that arise in the client. Test for them with [errors.Is].
+var (
+	// ErrClosed means that the client was closed.
+	ErrClosed = errors.New("the client is closed")
+	// ErrUnavailable means that no server could take the call, and that trying later may work.
+	ErrUnavailable = errors.New("unavailable")
+	// ErrNoCredentials means that the client holds nothing that the server accepts.
+	ErrNoCredentials = errors.New("no credentials")
+	// ErrAuthentication means that one side did not prove who it is, or that the
+	// two could not agree on protection.
+	ErrAuthentication = errors.New("authentication failed")
+	// ErrProtocol means that the peer does not speak Hadoop IPC, or that its
+	// messages were changed on their way.
+	ErrProtocol = ipc.ErrMalformed
+	// ErrTooLarge means that a request or a reply is over the site's limit.
+	ErrTooLarge = ipc.ErrTooLarge
+)
+
+// Exceptions that servers raise. A [*RemoteError] matches them by its class.
+var (
+	// ErrInvalidToken means that the token has expired, or that its attempt is over.
+	ErrInvalidToken = errors.New("invalid token")
+	// ErrAccessDenied means that the user may not do this.
+	ErrAccessDenied = errors.New("access denied")
+	// ErrStandby means that the server is not the active one.
+	ErrStandby = errors.New("the server is on standby")
+	// ErrNotReady means that the server is starting or busy.
+	ErrNotReady = errors.New("the server is not ready")
+	// ErrNoSuchMethod means that the server does not know the method or its protocol.
+	ErrNoSuchMethod = errors.New("no such method")
+	// ErrNotRegistered means that the ApplicationMaster must register, as after a
+	// restart of the ResourceManager.
+	ErrNotRegistered = errors.New("the ApplicationMaster is not registered")
+	// ErrAttemptNotFound means that the application's attempt is over.
+	ErrAttemptNotFound = errors.New("no such application attempt")
+	// ErrApplicationNotFound means that the ResourceManager does not know the application.
+	ErrApplicationNotFound = errors.New("no such application")
+	// ErrInvalidRequest means that an ApplicationMaster's call is out of turn: a
+	// second registration, or a stale response id.
+	ErrInvalidRequest = errors.New("invalid request of an ApplicationMaster")
+	// ErrInvalidResource means that the cluster can never grant what was asked for.
+	ErrInvalidResource = errors.New("invalid resource request")
+)
+
+// A RemoteError is an exception that a server raised.
+type RemoteError struct {
+	Class   string // Java's full name for it
+	Message string // without the lines of a stack trace
+}
+
+func newRemoteError(class, text string) *RemoteError {
+	var message strings.Builder
+	for line := range strings.Lines(text) {
+		if !strings.HasPrefix(line, "\tat ") && !strings.HasPrefix(line, "\t... ") {
+			message.WriteString(line)
+		}
+	}
+	return &RemoteError{Class: class, Message: strings.TrimSpace(message.String())}
+}
+
+// Error gives the class's short name, the message and, if one is known, the remedy.
+func (e *RemoteError) Error() string {
+	text := e.shortClass()
+	if e.Message != "" {
+		text += ": " + e.Message
+	}
+	if _, remedy := e.meaning(); remedy != "" {
+		text += " (" + remedy + ")"
+	}
+	return text
+}
+
+// Is reports whether target is the sentinel for the exception's class.
+func (e *RemoteError) Is(target error) bool {
+	sentinel, _ := e.meaning()
+	return sentinel != nil && target == sentinel
+}
+
+func (e *RemoteError) shortClass() string { return e.Class[strings.LastIndexAny(e.Class, ".$")+1:] }
+
+func (e *RemoteError) meaning() (sentinel error, remedy string) {
+	switch e.shortClass() {
+	case "InvalidToken":
+		return ErrInvalidToken, "the token has expired or its application attempt is over; a new one is needed"
+	case "AccessControlException", "AuthorizationException", "YARNAccessControlException":
+		if strings.Contains(e.Message, "SIMPLE authentication is not enabled") {
+			return ErrAccessDenied, "the server wants Kerberos or a token: point HADOOP_CONF_DIR at the cluster's own site files"
+		}
+		return ErrAccessDenied, "check which user calls, and the permissions or ACLs that apply"
+	case "SaslException":
+		return ErrAuthentication, ""
+	case "StandbyException", "ObserverRetryOnActiveException":
+		return ErrStandby, ""
+	case "RetriableException", "NMNotYetReadyException":
+		return ErrNotReady, ""
+	case "RpcNoSuchMethodException":
+		return ErrNoSuchMethod, "this version of Hadoop lacks the feature"
+	case "RpcNoSuchProtocolException":
+		return ErrNoSuchMethod, "the address is that of another service: check its port"
+	case "ApplicationMasterNotRegisteredException":
+		return ErrNotRegistered, ""
+	case "ApplicationAttemptNotFoundException":
+		return ErrAttemptNotFound, "the attempt is over, so this ApplicationMaster should exit"
+	case "ApplicationNotFoundException":
+		return ErrApplicationNotFound, "check the id; a ResourceManager also forgets old applications"
+	case "InvalidApplicationMasterRequestException":
+		return ErrInvalidRequest, ""
+	case "InvalidResourceRequestException", "InvalidLabelResourceRequestException":
+		return ErrInvalidResource, ""
+	default:
+		return nil, ""
+	}
+}
+
+// A networkError is a failure to reach a server or to hear from it.
+type networkError struct{ error }
+
+func (e networkError) Unwrap() error { return e.error }
+
+// errNoReply is the cause of a try that timed out.
+var errNoReply = errors.New("no reply")
+
+// streamError explains a failure to read or write frames.
+func streamError(err error) error {
+	switch {
+	case err == nil, errors.Is(err, ErrProtocol):
+		return err
+	case errors.Is(err, ErrTooLarge):
+		return fmt.Errorf("the reply's %w (raise ipc.maximum.response.length, if this is an IPC port)", err)
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return networkError{fmt.Errorf("the server closed the connection: %w", err)}
+	default:
+		return networkError{err}
+	}
+}
