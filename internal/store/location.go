@@ -1,0 +1,146 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// The schemes of the file systems that this package supports.
+const (
+	SchemeHDFS = "hdfs"
+	SchemeFile = "file"
+)
+
+// A Location is a resolved name.
+type Location struct {
+	Scheme    string
+	Authority string // a nameservice or a NameNode's address; empty for local files
+	Path      string // absolute and clean
+}
+
+// String returns the location's URL.
+func (l Location) String() string {
+	return (&url.URL{Scheme: l.Scheme, Host: l.Authority, Path: l.Path}).String()
+}
+
+// Join returns the location of an entry below l.
+func (l Location) Join(names ...string) Location {
+	l.Path = path.Join(l.Path, path.Join(names...))
+	return l
+}
+
+// Locate resolves a URL, or a path on the default file system. A relative path starts from the
+// user's home on HDFS, and from the working directory locally.
+func (m *Mounts) Locate(name string) (Location, error) {
+	if name == "" {
+		return Location{}, errors.New("empty file name")
+	}
+	if isURL(name) {
+		return m.locateURL(name)
+	}
+	root, err := m.defaultFS()
+	if err != nil {
+		return Location{}, err
+	}
+	switch {
+	case root.Scheme == SchemeFile:
+		return locateLocal(name)
+	case path.IsAbs(name):
+		return root.Join(name), nil
+	default:
+		return m.homeOn(root).Join(name), nil
+	}
+}
+
+// Home returns the user's home directory on the default file system.
+func (m *Mounts) Home() (Location, error) {
+	root, err := m.defaultFS()
+	if err != nil {
+		return Location{}, err
+	}
+	if root.Scheme == SchemeHDFS {
+		return m.homeOn(root), nil
+	}
+	for _, variable := range []string{"HOME", "USERPROFILE"} {
+		if home := m.dialer.Getenv(variable); home != "" {
+			return locateLocal(home)
+		}
+	}
+	return Location{}, errors.New("no home directory: fs.defaultFS is local and HOME is not set")
+}
+
+func (m *Mounts) homeOn(root Location) Location {
+	prefix := strings.TrimSpace(m.dialer.Config().Get("dfs.user.home.dir.prefix"))
+	if prefix == "" {
+		prefix = "/user"
+	}
+	return root.Join(prefix, m.dialer.Credentials().User())
+}
+
+// defaultFS returns the root of the file system that fs.defaultFS names.
+func (m *Mounts) defaultFS() (Location, error) {
+	name := strings.TrimSpace(m.dialer.Config().Get("fs.defaultFS"))
+	switch {
+	case name == "" || name == "local":
+		name = "file:///"
+	case !isURL(name):
+		name = "hdfs://" + name // Hadoop still takes a bare host:port
+	}
+	root, err := parseURL(name)
+	if err != nil {
+		return Location{}, fmt.Errorf("fs.defaultFS: %w", err)
+	}
+	root.Path = "/"
+	return root, nil
+}
+
+func (m *Mounts) locateURL(name string) (Location, error) {
+	l, err := parseURL(name)
+	if err != nil || l.Scheme == SchemeFile || l.Authority != "" {
+		return l, err
+	}
+	root, err := m.defaultFS()
+	if err != nil || root.Scheme != SchemeHDFS {
+		return Location{}, fmt.Errorf("%s names no NameNode, and fs.defaultFS is not an hdfs:// URL", name)
+	}
+	return root.Join(l.Path), nil
+}
+
+// isURL tells a name with a scheme from a path, even one that starts with a Windows drive.
+func isURL(name string) bool {
+	scheme, _, found := strings.Cut(name, ":/")
+	return found && len(scheme) > 1 && !strings.Contains(scheme, "/")
+}
+
+func parseURL(name string) (Location, error) {
+	u, err := url.Parse(name)
+	if err != nil {
+		// The URL of an object store may hold a key, so the error leaves the name out.
+		return Location{}, fmt.Errorf("malformed URL: %w", errors.Unwrap(err))
+	}
+	u.User = nil
+	l := Location{Scheme: u.Scheme, Authority: u.Host, Path: path.Clean("/" + u.Path)}
+	switch {
+	case l.Scheme != SchemeHDFS && l.Scheme != SchemeFile:
+		return Location{}, fmt.Errorf("%s: %w %q: use an hdfs:// or file:// URL", l, ErrUnsupported, l.Scheme)
+	case strings.ContainsAny(name, "?#"):
+		return Location{}, fmt.Errorf("%s: in a URL, write ? as %%3F and # as %%23", u)
+	case l.Scheme == SchemeFile && l.Authority != "" && l.Authority != "localhost":
+		return Location{}, fmt.Errorf("%s names the host %q: a local URL starts with file:///", u, l.Authority)
+	case l.Scheme == SchemeFile:
+		l.Authority = ""
+	}
+	return l, nil
+}
+
+func locateLocal(name string) (Location, error) {
+	abs, err := filepath.Abs(name)
+	if err != nil {
+		return Location{}, err
+	}
+	return Location{Scheme: SchemeFile, Path: path.Clean("/" + filepath.ToSlash(abs))}, nil
+}

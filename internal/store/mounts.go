@@ -1,0 +1,80 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// Mounts finds the Store behind a name, and keeps one connection to each HDFS that it meets. A
+// dfs.FS is a Mounts by another name, which is how changelog reaches the Store under one.
+type Mounts struct {
+	dialer *rpc.Dialer
+
+	mu     sync.Mutex
+	remote map[string]*HDFS // by authority
+	closed bool
+}
+
+// NewMounts returns a Mounts that connects through d, when it first needs to.
+func NewMounts(d *rpc.Dialer) *Mounts {
+	return &Mounts{dialer: d, remote: map[string]*HDFS{}}
+}
+
+// Dialer returns the dialer that m was made with.
+func (m *Mounts) Dialer() *rpc.Dialer { return m.dialer }
+
+// Open resolves a name and returns the Store that holds it. It does no I/O.
+func (m *Mounts) Open(ctx context.Context, name string) (Store, Location, error) {
+	l, err := m.Locate(name)
+	if err != nil {
+		return nil, Location{}, err
+	}
+	if l.Scheme == SchemeFile {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.closed {
+			return nil, Location{}, fmt.Errorf("%s: %w", l, rpc.ErrClosed)
+		}
+		return applySeam(ctx, Local{}), l, nil
+	}
+	h, err := m.HDFS(l)
+	if err != nil {
+		return nil, Location{}, err
+	}
+	return applySeam(ctx, h), l, nil
+}
+
+// HDFS returns the HDFS that holds l.
+func (m *Mounts) HDFS(l Location) (*HDFS, error) {
+	if l.Scheme != SchemeHDFS {
+		return nil, fmt.Errorf("%s: %w: not on HDFS", l, ErrUnsupported)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed {
+		return nil, fmt.Errorf("%s: %w", l, rpc.ErrClosed)
+	}
+	if h, ok := m.remote[l.Authority]; ok {
+		return h, nil
+	}
+	h, err := newHDFS(m.dialer, l.Authority)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", l, err)
+	}
+	m.remote[l.Authority] = h
+	return h, nil
+}
+
+// Close ends every connection, and with it every operation on HDFS. It may be repeated.
+func (m *Mounts) Close() {
+	m.mu.Lock()
+	remote := m.remote
+	m.remote, m.closed = nil, true
+	m.mu.Unlock()
+	for _, h := range remote {
+		h.close()
+	}
+}

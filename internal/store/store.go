@@ -1,0 +1,99 @@
+// Package store is the file layer under dfs and changelog: a few operations that mean the same on
+// HDFS and in a local directory.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// What this package creates is private to the user.
+const (
+	dirMode  = 0o700
+	fileMode = 0o600
+)
+
+var (
+	// ErrUnsupported marks a file system, or a part of one, that this package cannot use.
+	ErrUnsupported = errors.New("unsupported file system")
+
+	// ErrDatanode marks a write that failed for want of a working datanode. The file is useless,
+	// but a new one avoids the suspected node and may succeed.
+	ErrDatanode = errors.New("datanode failure")
+)
+
+// A Store is one file system. Paths are absolute and separated by slashes. Errors name the file, and
+// match fs.ErrNotExist, fs.ErrExist and fs.ErrPermission where those apply. An operation that fails
+// for another reason may have taken effect. A Store is safe for concurrent use.
+type Store interface {
+	// Stat describes a file or directory.
+	Stat(ctx context.Context, path string) (Info, error)
+	// List returns the names in a directory, sorted.
+	List(ctx context.Context, dir string) ([]string, error)
+	// MkdirAll creates a directory and its missing parents.
+	MkdirAll(ctx context.Context, dir string) error
+	// RemoveAll removes a file or a tree. One that is absent is no error.
+	RemoveAll(ctx context.Context, path string) error
+	// Rename moves a file or directory atomically. It replaces a file, but never a directory that
+	// has entries.
+	Rename(ctx context.Context, from, to string) error
+	// Read returns a file's bytes. Of a file that is still open it returns at least what was synced.
+	Read(ctx context.Context, path string) ([]byte, error)
+	// Create makes a file that must not exist, in a directory that must. On HDFS its first block
+	// has room for at least oneBlock bytes.
+	Create(ctx context.Context, path string, oneBlock int64) (Writer, error)
+	// Seize takes a file from its writer. Once the file has been moved and then seized, every Sync
+	// of that writer either fails or has its bytes seen by a later Read.
+	Seize(ctx context.Context, path string) error
+}
+
+// A Writer writes a new file. It is for one goroutine, and is useless after any error. The caller
+// ends it with Close or Abort.
+type Writer interface {
+	// Write adds data to the file. It may only buffer it.
+	Write(ctx context.Context, data []byte) error
+	// Sync returns once everything written is on disk and the file is known to be still ours.
+	Sync(ctx context.Context) error
+	// Close completes the file. It frees the Writer even if it fails.
+	Close(ctx context.Context) error
+	// Abort frees the Writer at once, and leaves the file as a crash would. After Close it does nothing.
+	Abort()
+}
+
+// Info describes a file or directory.
+type Info struct {
+	Size         int64 // of a file that is still open: at least what was synced
+	ModTime      time.Time
+	Dir          bool
+	ErasureCoded bool
+	Encrypted    bool // it lies in an HDFS encryption zone
+}
+
+// CheckPlain returns an error that matches [ErrUnsupported] if the file, or the files of the
+// directory, are erasure coded or encrypted.
+func (i Info) CheckPlain() error {
+	switch {
+	case i.ErasureCoded:
+		return fmt.Errorf("%w: erasure coding is on here; use a replicated directory (hdfs ec -setPolicy -replicate)", ErrUnsupported)
+	case i.Encrypted:
+		return fmt.Errorf("%w: this is an encryption zone; use a directory outside it", ErrUnsupported)
+	}
+	return nil
+}
+
+type seamKey struct{}
+
+// WithSeam returns a context under which [Mounts.Open] hands out wrap(s) in place of each Store s.
+// It lets a test watch, fail or replace the file system of code that it only gives a context.
+func WithSeam(ctx context.Context, wrap func(Store) Store) context.Context {
+	return context.WithValue(ctx, seamKey{}, wrap)
+}
+
+func applySeam(ctx context.Context, s Store) Store {
+	if wrap, ok := ctx.Value(seamKey{}).(func(Store) Store); ok {
+		return wrap(s)
+	}
+	return s
+}
