@@ -3,6 +3,7 @@ package changelog
 import (
 	"time"
 
+	"github.com/yarnam/yarnam/changelog/internal/logpb"
 	"github.com/yarnam/yarnam/records"
 )
 
@@ -10,6 +11,7 @@ import (
 // only ones. Committing a record twice in a row is the same as once.
 type Record interface {
 	apply(*State)
+	encode() *logpb.Record
 }
 
 // ContainerAdded makes a container live. Commit it before the launch.

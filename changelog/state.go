@@ -1,9 +1,8 @@
 package changelog
 
 import (
-	"bytes"
 	"fmt"
-	"slices"
+	"maps"
 	"time"
 
 	"github.com/yarnam/yarnam/records"
@@ -93,6 +92,10 @@ func newState() State {
 	}
 }
 
+func (s *State) clone() State {
+	return State{Live: maps.Clone(s.Live), Tasks: maps.Clone(s.Tasks), Groups: maps.Clone(s.Groups), Values: maps.Clone(s.Values)}
+}
+
 // change edits the named task, which it adds if need be.
 func (s *State) change(name string, edit func(*Task)) {
 	t := s.Tasks[name]
@@ -133,11 +136,10 @@ func (r TaskEnded) apply(s *State) {
 }
 
 func (r GroupChanged) apply(s *State) {
-	r.Group.Members = slices.Clone(r.Group.Members)
 	s.Groups[r.Group.Name] = r.Group
 }
 
 func (r TaskForgotten) apply(s *State)  { delete(s.Tasks, r.Name) }
 func (r GroupForgotten) apply(s *State) { delete(s.Groups, r.Name) }
-func (r Put) apply(s *State)            { s.Values[r.Key] = bytes.Clone(r.Value) }
+func (r Put) apply(s *State)            { s.Values[r.Key] = r.Value }
 func (r Delete) apply(s *State)         { delete(s.Values, r.Key) }

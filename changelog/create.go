@@ -1,0 +1,92 @@
+package changelog
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/internal/store"
+)
+
+// Create makes an empty log in dir, a name as package dfs takes them. It creates dir if need be, and
+// fails with [fs.ErrExist] if a log is there. The submitter calls it, not the AM: then a log that has
+// gone missing is an error, and is not mistaken for a first attempt.
+func Create(ctx context.Context, files *dfs.FS, dir string) error {
+	s, root, err := locate(ctx, files, dir)
+	if err != nil {
+		return err
+	}
+	return nameLog(root, create(ctx, s, root))
+}
+
+func create(ctx context.Context, s store.Store, root store.Location) error {
+	// The epoch gets its name last, so a Create that fails leaves no half of a log.
+	draft := root.Join(".draft-" + rand.Text())
+	if err := s.MkdirAll(ctx, draft.Path); err != nil {
+		return err
+	}
+	err := checkVacant(ctx, s, root)
+	if err == nil {
+		err = createEmpty(ctx, s, draft.Join(segmentID{}.String()).Path)
+	}
+	if err == nil {
+		err = s.Rename(ctx, draft.Path, root.Join(epoch{}.String()).Path)
+	}
+	if err != nil {
+		_ = s.RemoveAll(ctx, draft.Path)
+	}
+	return err
+}
+
+func checkVacant(ctx context.Context, s store.Store, root store.Location) error {
+	if err := checkPlain(ctx, s, root.Path); err != nil {
+		return err
+	}
+	names, err := s.List(ctx, root.Path)
+	if err == nil && len(epochsIn(names)) > 0 {
+		return fs.ErrExist
+	}
+	return err
+}
+
+func createEmpty(ctx context.Context, s store.Store, path string) error {
+	w, err := s.Create(ctx, path, 0)
+	if err != nil {
+		return err
+	}
+	if err := w.Close(ctx); err != nil {
+		return err
+	}
+	return checkPlain(ctx, s, path) // Hadoop 2 tells of an encryption zone only for files
+}
+
+func checkPlain(ctx context.Context, s store.Store, path string) error {
+	info, err := s.Stat(ctx, path)
+	if err != nil {
+		return err
+	}
+	return info.CheckPlain()
+}
+
+// locate returns the file system of a log's directory, and its place there.
+func locate(ctx context.Context, files *dfs.FS, dir string) (store.Store, store.Location, error) {
+	if files == nil {
+		return nil, store.Location{}, errors.New("change log: no file system: make one with dfs.New")
+	}
+	s, root, err := (*store.Mounts)(files).Open(ctx, dir)
+	if err != nil {
+		return nil, store.Location{}, fmt.Errorf("change log: %w", err)
+	}
+	return s, root, nil
+}
+
+// nameLog puts the log's place in front of an error, if there is one.
+func nameLog(root store.Location, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("change log %s: %w", root, err)
+}

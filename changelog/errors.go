@@ -1,0 +1,48 @@
+package changelog
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// The errors of this package match these with [errors.Is].
+var (
+	// ErrFenced means that another writer has the log, or that it has been deleted. The AM should
+	// exit and leave its containers alone.
+	ErrFenced = errors.New("fenced out")
+
+	// ErrNotFound means that the directory holds no log.
+	ErrNotFound = errors.New("no log found")
+
+	// ErrCorrupt means that the log is damaged. Its files are left as they are.
+	ErrCorrupt = errors.New("damaged")
+
+	// ErrVersion means that a newer version of this library wrote the log.
+	ErrVersion = errors.New("unknown format version")
+
+	// ErrUnsupported means that the log cannot live on that file system: an object store, or a part
+	// of HDFS that is erasure coded or encrypted.
+	ErrUnsupported = dfs.ErrUnsupported
+
+	// ErrUnavailable means that the file system kept failing for [Options.Timeout].
+	ErrUnavailable = errors.New("file system unavailable")
+
+	// ErrTooLarge means that a commit exceeds [MaxNameLen], [MaxValueLen] or [MaxCommitSize].
+	ErrTooLarge = errors.New("too large")
+
+	// ErrClosed means that the Log, or the FS under it, has been closed.
+	ErrClosed = rpc.ErrClosed
+)
+
+// isTransient reports whether trying again might help.
+func isTransient(err error) bool {
+	lasting := []error{
+		ErrFenced, ErrNotFound, ErrCorrupt, ErrVersion, ErrUnsupported, ErrClosed,
+		fs.ErrPermission, rpc.ErrAccessDenied, rpc.ErrInvalidToken, rpc.ErrNoCredentials,
+	}
+	return !slices.ContainsFunc(lasting, func(target error) bool { return errors.Is(err, target) })
+}

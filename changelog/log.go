@@ -1,0 +1,206 @@
+package changelog
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/yarnam/yarnam/dfs"
+)
+
+// DefaultTimeout is the default of [Options.Timeout]. It is half of the time after which, by default,
+// the ResourceManager gives up on a silent AM.
+const DefaultTimeout = 5 * time.Minute
+
+// Options configure [Open].
+type Options struct {
+	// Attempt is the number of the AM's attempt. Open fences out the writers of this and earlier
+	// attempts, and fails with [ErrFenced] if a later attempt has opened the log.
+	Attempt int
+
+	// Timeout is the longest outage of the file system that the log waits out, before it fails with
+	// [ErrUnavailable]. The default is [DefaultTimeout].
+	Timeout time.Duration
+}
+
+// A Log is a change log that is open for writing. It is safe for concurrent use.
+type Log struct {
+	writer *writer // belongs to run
+	stop   context.CancelCauseFunc
+	wake   chan struct{} // signals a new batch
+	done   chan struct{} // closed when run has returned
+
+	mu    sync.Mutex
+	state State  // only run changes it, so run may read it without the lock
+	next  *batch // the commits that wait for the next write, if any
+	err   error  // why the log is dead
+}
+
+// A batch is the commits that share one write and one sync.
+type batch struct {
+	payloads [][]byte
+	done     chan struct{}
+	err      error // set before done is closed
+}
+
+// Open takes over the log that [Create] made in dir. Once it has returned, no earlier writer can commit,
+// even one that is still running, and the state holds every commit that any of them acknowledged. ctx
+// governs only the opening. The caller must close the Log before files.
+func Open(ctx context.Context, files *dfs.FS, dir string, options Options) (*Log, error) {
+	return open(ctx, files, dir, options, defaultGrowth)
+}
+
+func open(ctx context.Context, files *dfs.FS, dir string, options Options, growth int) (*Log, error) {
+	if options.Attempt < 0 || options.Timeout < 0 {
+		return nil, fmt.Errorf("change log: Attempt and Timeout must not be negative: %+v", options)
+	}
+	s, root, err := locate(ctx, files, dir)
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{store: s, root: root, timeout: cmp.Or(options.Timeout, DefaultTimeout), growth: growth}
+	state, err := w.takeOver(ctx, options.Attempt)
+	if err != nil {
+		return nil, nameLog(root, err)
+	}
+	w.prune(ctx)
+
+	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	l := &Log{writer: w, stop: stop, wake: make(chan struct{}, 1), done: make(chan struct{}), state: state}
+	go l.run(life)
+	return l, nil
+}
+
+// Commit writes changes as one atomic unit, and returns once they are durable and show in the state.
+// Commits take effect in the order of the calls, and concurrent ones share a sync. One without changes
+// checks that the log is still ours.
+//
+// If ctx ends first, Commit returns its error, and the changes may still be written. Changes that are
+// nil or too large ([ErrTooLarge]) are refused, and that does no harm. After any other error the log is
+// dead: every later Commit returns that error, and the next writer may or may not find these changes.
+func (l *Log) Commit(ctx context.Context, changes ...Record) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	payload, err := encodeCommit(changes)
+	if err != nil {
+		return nameLog(l.writer.root, err)
+	}
+	b, err := l.enqueue(payload)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-b.done:
+		return b.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (l *Log) enqueue(payload []byte) (*batch, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.err != nil {
+		return nil, l.err
+	}
+	if l.next == nil {
+		l.next = &batch{done: make(chan struct{})}
+		l.wake <- struct{}{} // has room: run takes one signal for each batch
+	}
+	l.next.payloads = append(l.next.payloads, payload)
+	return l.next, nil
+}
+
+// run writes batches until the log fails or is closed.
+func (l *Log) run(ctx context.Context) {
+	defer close(l.done)
+	defer l.writer.close(ctx)
+	for {
+		select {
+		case <-ctx.Done():
+			l.fail(context.Cause(ctx), nil)
+			return
+		case <-l.wake:
+		}
+		l.mu.Lock()
+		b := l.next
+		l.next = nil
+		l.mu.Unlock()
+
+		if err := l.flush(ctx, b); err != nil {
+			l.fail(err, b)
+			return
+		}
+		close(b.done)
+		l.writer.prune(ctx)
+	}
+}
+
+func (l *Log) flush(ctx context.Context, b *batch) error {
+	if err := l.writer.write(ctx, l.state, b.payloads); err != nil {
+		return err
+	}
+	// Going by the encoded form gives just the state that a reader gets, and one that shares no
+	// memory with the callers.
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, payload := range b.payloads {
+		if err := l.state.applyCommit(payload); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fail ends the log, the batch that was being written, if any, and the one that waits.
+func (l *Log) fail(err error, writing *batch) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.err = nameLog(l.writer.root, err)
+	for _, b := range []*batch{writing, l.next} {
+		if b != nil {
+			b.err = l.err
+			close(b.done)
+		}
+	}
+	l.next = nil
+}
+
+// State returns a copy of what has been committed. Its cost grows with the state.
+func (l *Log) State() State {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state.clone()
+}
+
+// Live returns the containers that have been added and not removed, in the order of their ids.
+func (l *Log) Live() []Container {
+	l.mu.Lock()
+	live := slices.Collect(maps.Values(l.state.Live))
+	l.mu.Unlock()
+	slices.SortFunc(live, func(a, b Container) int { return a.ID.Compare(b.ID) })
+	return live
+}
+
+// Get returns a copy of the committed value of one of the caller's keys, and whether there is one.
+func (l *Log) Get(key string) ([]byte, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	value, ok := l.state.Values[key]
+	return bytes.Clone(value), ok
+}
+
+// Close ends the Log and leaves its files for the next writer. Commits that are under way, and later
+// ones, fail with [ErrClosed]. The state stays readable. Close may be repeated, and always returns nil:
+// nothing that was committed depends on it.
+func (l *Log) Close() error {
+	l.stop(ErrClosed)
+	<-l.done
+	return nil
+}

@@ -1,0 +1,111 @@
+package changelog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/yarnam/yarnam/internal/store"
+)
+
+// looks is how often a log's directory is listed before it is believed to hold no epoch, or two. A local
+// listing that races with a rename may show either.
+const looks = 3
+
+// claim renames the log's epoch to a new one of ours. From then on no earlier writer can create or
+// delete a segment. A rename that fails is never taken for ours, even if its name turns up: a rival of
+// the same attempt would have chosen that name too. The next try just renames again.
+func (w *writer) claim(ctx context.Context, attempt int) error {
+	current, err := w.currentEpoch(ctx)
+	if err != nil {
+		return err
+	}
+	if current.attempt > attempt {
+		return fmt.Errorf("%w: attempt %d has opened it, and this is attempt %d", ErrFenced, current.attempt, attempt)
+	}
+	next := epoch{attempt: attempt, writer: current.writer + 1}
+	if err := w.store.Rename(ctx, w.root.Join(current.String()).Path, w.root.Join(next.String()).Path); err != nil {
+		return err
+	}
+	w.epoch = next
+	return nil
+}
+
+func (w *writer) currentEpoch(ctx context.Context) (epoch, error) {
+	err := checkPlain(ctx, w.store, w.root.Path)
+	var epochs []epoch
+	for i := 0; i < looks && err == nil && len(epochs) != 1; i++ {
+		var names []string
+		names, err = w.store.List(ctx, w.root.Path)
+		epochs = epochsIn(names)
+	}
+	switch {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return epoch{}, err
+	case len(epochs) == 0:
+		return epoch{}, fmt.Errorf("%w: it was never created, or has been deleted", ErrNotFound)
+	case len(epochs) > 1:
+		return epoch{}, fmt.Errorf("%w: it has more than one epoch: %v", ErrCorrupt, epochs)
+	}
+	return epochs[0], nil
+}
+
+// recover takes the segments from their writers, and only then reads them, so that it sees every commit
+// that any of them will ever acknowledge.
+func (w *writer) recover(ctx context.Context) (State, error) {
+	names, err := w.store.List(ctx, w.dir().Path)
+	if err != nil {
+		return State{}, fencedIfGone(err)
+	}
+	w.obsolete = segmentsIn(names)
+	for _, id := range w.obsolete {
+		if err := w.store.Seize(ctx, w.file(id).Path); err != nil {
+			return State{}, err
+		}
+	}
+	// A segment whose snapshot is torn was never acknowledged, and its predecessor is still there.
+	for _, id := range slices.Backward(w.obsolete) {
+		if state, err := w.read(ctx, id); !errors.Is(err, errEnd) {
+			return state, err
+		}
+	}
+	return State{}, fmt.Errorf("%s: %w: no segment has a whole snapshot, among %v", w.dir(), ErrCorrupt, w.obsolete)
+}
+
+// read returns the state in a segment, or errEnd if it has no whole snapshot.
+func (w *writer) read(ctx context.Context, id segmentID) (State, error) {
+	file := w.file(id)
+	info, err := w.store.Stat(ctx, file.Path)
+	switch {
+	case err != nil:
+		return State{}, err
+	case info.Size == 0 && id == segmentID{}:
+		return newState(), nil
+	case info.Size == 0: // never synced; its block may be on no datanode
+		return State{}, errEnd
+	}
+	data, err := w.store.Read(ctx, file.Path)
+	if err != nil {
+		return State{}, err
+	}
+	state, err := readSegment(data)
+	if err != nil {
+		return State{}, fmt.Errorf("%s: %w", file, err)
+	}
+	return state, nil
+}
+
+// fencedIfGone interprets the error of an operation that needs only our epoch's directory.
+func fencedIfGone(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: another writer has opened it, or it has been deleted", ErrFenced)
+	}
+	return err
+}
+
+// dir returns the directory of our epoch.
+func (w *writer) dir() store.Location { return w.root.Join(w.epoch.String()) }
+
+func (w *writer) file(id segmentID) store.Location { return w.dir().Join(id.String()) }
