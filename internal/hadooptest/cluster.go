@@ -1,0 +1,237 @@
+package hadooptest
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Cluster is a running Hadoop. Its methods are safe for concurrent use. Those
+// that take a test fail it on an error.
+type Cluster struct {
+	opts    Options
+	hadoop  *installation
+	dir     string
+	host    string // the name of 127.0.0.1
+	user    string
+	group   string
+	warden  *warden
+	site    settings
+	daemons map[Daemon]*daemon // fixed once the cluster is up
+
+	nextPort int
+	training bool // the daemons list the classes that they load
+	keepLogs atomic.Bool
+
+	mu       sync.Mutex
+	activeNN Daemon
+}
+
+// ConfDir returns the directory of the site files for clients.
+func (c *Cluster) ConfDir() string { return c.path("conf") }
+
+// User returns the name of the user who runs the tests, who is also the
+// administrator and, on a secure cluster, has a principal.
+func (c *Cluster) User() string { return c.user }
+
+// Env returns the variables that a client needs, as NAME=value: HADOOP_CONF_DIR
+// and, on a secure cluster, KRB5_CONFIG and KRB5CCNAME.
+func (c *Cluster) Env() []string {
+	env := []string{"HADOOP_CONF_DIR=" + c.ConfDir()}
+	if c.opts.Kerberos != "" {
+		env = append(env, "KRB5_CONFIG="+c.Krb5Conf(), "KRB5CCNAME=FILE:"+c.TicketCache())
+	}
+	return env
+}
+
+// Getenv looks a variable up in [Cluster.Env], and nowhere else.
+func (c *Cluster) Getenv(name string) string {
+	for _, pair := range c.Env() {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Setting returns what the clients' site files say of key, such as an address.
+func (c *Cluster) Setting(key string) string { return c.site[key] }
+
+func (c *Cluster) path(parts ...string) string {
+	return filepath.Join(c.dir, filepath.Join(parts...))
+}
+
+func startCluster(test string, opts Options) (*Cluster, error) {
+	c, err := newCluster(opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.awaitTurn(test); err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	if err := c.boot(); err != nil {
+		c.keepLogs.Store(true)
+		c.training = false
+		c.stop()
+		return nil, fmt.Errorf("%w\ndaemon logs are %s/*.log", err, c.dir)
+	}
+	notef("Hadoop %s is up in %s after %.1f s", Version(), c.dir, time.Since(began).Seconds())
+	return c, nil
+}
+
+func newCluster(opts Options) (*Cluster, error) {
+	if err := opts.validate(); err != nil {
+		return nil, err
+	}
+	hadoop, err := install()
+	if err != nil {
+		return nil, err
+	}
+	me, err := user.Current()
+	if err != nil {
+		return nil, err
+	}
+	group, err := user.LookupGroupId(me.Gid)
+	if err != nil {
+		return nil, err
+	}
+	names, err := net.LookupAddr("127.0.0.1")
+	if err != nil {
+		return nil, err
+	}
+	return &Cluster{
+		opts: opts, hadoop: hadoop, host: strings.TrimSuffix(names[0], "."), user: me.Username, group: group.Name,
+		daemons: map[Daemon]*daemon{}, nextPort: 20000 + rand.IntN(10000), activeNN: NN1,
+	}, nil
+}
+
+// awaitTurn queues for the machine, and leaves the turn with a new warden.
+func (c *Cluster) awaitTurn(test string) error {
+	wd, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	name := fmt.Sprintf("%s of %s (process %d)", test, wd, os.Getpid())
+	ticket, err := takeTurn(filepath.Join(c.hadoop.cache, "queue"), name, func(owner string, ahead int) {
+		notef("one cluster runs at a time; %d ahead; waiting for %s", ahead, owner)
+	})
+	if err != nil {
+		return err
+	}
+	defer ticket.Close()
+	if c.dir, err = os.MkdirTemp("", "yarnam-hadoop-"); err != nil {
+		return err
+	}
+	c.warden, err = startWarden(c.dir, ticket)
+	return err
+}
+
+// boot starts the daemons side by side. Each waits for those that it needs.
+func (c *Cluster) boot() error {
+	o := c.opts
+	c.training = o.NodeManagers > 0 && o.DataNodes > 0 && !c.hadoop.isJava8() && !c.hadoop.hasArchive()
+	if err := c.configure(); err != nil {
+		return err
+	}
+	if o.Kerberos != "" {
+		if err := c.startRealm(); err != nil {
+			return err
+		}
+	}
+	yarn := slices.Concat(o.resourceManagers(), o.nodeManagers())
+	if o.RMHA {
+		if err := c.start(ZooKeeper); err != nil {
+			return err
+		}
+	}
+	if err := c.launch(yarn...); err != nil {
+		return err
+	}
+	if o.DataNodes > 0 {
+		if err := c.startHDFS(); err != nil {
+			return err
+		}
+	}
+	if err := c.awaitReady(yarn...); err != nil {
+		return err
+	}
+	_, err := c.activeRM()
+	return err
+}
+
+func (c *Cluster) whole() bool {
+	for _, d := range c.daemons {
+		if !d.serving() {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *Cluster) stop() {
+	err := c.warden.sweep()
+	if c.training {
+		err = errors.Join(err, c.hadoop.buildArchive(c.glob("*.classes")))
+	}
+	if err != nil {
+		notef("%v", err)
+	}
+	if !c.keepLogs.Load() {
+		remove(c.dir)
+		return
+	}
+	for _, bulky := range slices.Concat(c.glob("nm*/local"), c.glob("dn*/data"), c.glob("nn*/name")) {
+		remove(bulky)
+	}
+}
+
+func (c *Cluster) glob(pattern string) []string {
+	paths, _ := filepath.Glob(c.path(pattern)) // the only error is a malformed pattern
+	return paths
+}
+
+// freeAddress returns an unused port of the cluster's host. It lies below the
+// range of ephemeral ports, so that it is still free when its daemon restarts.
+func (c *Cluster) freeAddress() string {
+	for range 1000 {
+		c.nextPort++
+		if l, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(c.nextPort))); err == nil {
+			_ = l.Close()
+			break
+		}
+	}
+	return net.JoinHostPort(c.host, strconv.Itoa(c.nextPort))
+}
+
+// java returns a JVM that the warden knows as the cluster's.
+func (c *Cluster) java(classPath []string, args ...string) *exec.Cmd {
+	flags := []string{
+		"-Djava.security.krb5.conf=" + c.Krb5Conf(),
+		"-Dlog4j.configuration=file:" + c.path("conf", "log4j.properties"),
+	}
+	cmd := c.hadoop.java(classPath, append(flags, args...)...)
+	cmd.Env = c.daemonEnv()
+	return cmd
+}
+
+// daemonEnv leaves out the caller's own Hadoop and Kerberos settings.
+func (c *Cluster) daemonEnv() []string {
+	home := c.path("home")
+	return []string{
+		"PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "HOME=" + home, "JAVA_HOME=" + c.hadoop.javaHome,
+		"HADOOP_CONF_DIR=" + c.ConfDir(), "HADOOP_YARN_HOME=" + home, "HADOOP_COMMON_HOME=" + home, "HADOOP_HDFS_HOME=" + home,
+		"KRB5_CONFIG=" + c.Krb5Conf(), "KRB5_KDC_PROFILE=" + c.path("kdc.conf"),
+	}
+}
