@@ -52,12 +52,26 @@ const (
 	maxLine        = 64 << 10
 )
 
-// Follow passes each line that is written to a file to emit, without its newline, until done is
-// closed and the file is read to its end. The file need not exist yet. Very long lines are split.
-func Follow(path string, done <-chan struct{}, emit func(line string)) {
-	r := &growingFile{path: path, done: done}
-	defer r.close()
-	for lines := bufio.NewReaderSize(r, maxLine); ; {
+// A Follower reads a log file while it is being written.
+type Follower struct {
+	path   string
+	offset int64
+	done   <-chan struct{}
+}
+
+// NewFollower follows what is added to a file from now on, until done is closed. The file need
+// not exist yet.
+func NewFollower(path string, done <-chan struct{}) *Follower {
+	f := &Follower{path: path, done: done}
+	if info, err := os.Stat(path); err == nil {
+		f.offset = info.Size()
+	}
+	return f
+}
+
+// Lines passes each line to emit, without its newline. Very long lines are split.
+func (f *Follower) Lines(emit func(line string)) {
+	for lines := bufio.NewReaderSize(f, maxLine); ; {
 		line, _, err := lines.ReadLine()
 		if err != nil {
 			return
@@ -66,37 +80,30 @@ func Follow(path string, done <-chan struct{}, emit func(line string)) {
 	}
 }
 
-// A growingFile is a reader that reports the file's end only once its writer is done.
-type growingFile struct {
-	path string
-	done <-chan struct{}
-	file *os.File
-}
-
-func (g *growingFile) Read(p []byte) (int, error) {
+// Read waits for more content. It reports the end only once the writer is done.
+func (f *Follower) Read(p []byte) (int, error) {
 	for {
-		if n, _ := g.readNow(p); n > 0 {
+		if n, _ := f.readNow(p); n > 0 {
 			return n, nil
 		}
 		select {
-		case <-g.done:
-			return g.readNow(p)
+		case <-f.done:
+			return f.readNow(p)
 		case <-time.After(followInterval):
 		}
 	}
 }
 
-func (g *growingFile) readNow(p []byte) (n int, err error) {
-	if g.file == nil {
-		if g.file, err = os.Open(g.path); err != nil {
-			return 0, err
-		}
+func (f *Follower) readNow(p []byte) (int, error) {
+	file, err := os.Open(f.path)
+	if err != nil {
+		return 0, err
 	}
-	return g.file.Read(p)
-}
-
-func (g *growingFile) close() {
-	if g.file != nil {
-		_ = g.file.Close()
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() < f.offset {
+		f.offset = 0 // a relaunch has truncated it
 	}
+	n, err := file.ReadAt(p, f.offset)
+	f.offset += int64(n)
+	return n, err
 }

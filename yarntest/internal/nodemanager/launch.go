@@ -1,0 +1,218 @@
+package nodemanager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"syscall"
+
+	"github.com/yarnam/yarnam/internal/pb"
+	"github.com/yarnam/yarnam/internal/tokenfile"
+	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
+	"github.com/yarnam/yarnam/yarntest/internal/launchscript"
+	"github.com/yarnam/yarnam/yarntest/internal/network"
+	"github.com/yarnam/yarnam/yarntest/internal/process"
+)
+
+const (
+	tokenFileName  = "container_tokens"
+	scriptFileName = "launch_container.sh"
+	pendingSignals = 8
+)
+
+// A Launch is one run of a container's program: what a process is on a real node. A container has
+// several if it is relaunched or re-initialized. yarntest.Container documents the exported methods.
+type Launch struct {
+	ID       records.ContainerID
+	Node     records.NodeID
+	Resource records.Resource
+	Master   bool
+
+	container *container
+	program   *program
+	user      string
+	link      *network.Link
+	cancel    context.CancelCauseFunc
+
+	interpreting sync.Once
+	env          map[string]string
+	args         []string
+
+	// The rest is guarded by the node's lock.
+	signals chan syscall.Signal // nil until the program asks for them
+	endCode int                 // set when it is ended from outside
+	hasExec bool                // a real process decides the exit code
+}
+
+func newLaunch(c *container, cancel context.CancelCauseFunc) *Launch {
+	return &Launch{
+		ID:        c.id,
+		Node:      c.node.ID(),
+		Resource:  c.resource(),
+		Master:    c.grant.GetContainerType() == pb.ContainerType_APPLICATION_MASTER && c.grant.ContainerType != nil,
+		container: c,
+		program:   c.program,
+		user:      c.grant.GetAppSubmitter(),
+		link:      network.NewLink(c.node.dialer.DialContext),
+		cancel:    cancel,
+	}
+}
+
+// end cuts the launch off as a fatal TERM or a KILL would. The node must be locked.
+func (l *Launch) end(code int) {
+	l.endCode = cmp.Or(l.endCode, code)
+	l.link.Cut()
+	if code == exitKilled {
+		l.cancel(process.ErrKilled)
+	}
+	l.cancel(nil)
+}
+
+// result closes the launch and returns its exit code, given what its function returned. The node
+// must be locked.
+func (l *Launch) result(returned int) int {
+	if l.endCode != 0 && !l.hasExec {
+		returned = l.endCode
+	}
+	l.end(returned)
+	return returned
+}
+
+// deliver passes a signal on, and reports whether the program handles signals. The node must be
+// locked.
+func (l *Launch) deliver(signal syscall.Signal) bool {
+	select {
+	case l.signals <- signal:
+	default:
+	}
+	return l.signals != nil
+}
+
+// Signals makes the launch handle signals, and returns their channel.
+func (l *Launch) Signals() <-chan syscall.Signal {
+	l.container.node.mu.Lock()
+	defer l.container.node.mu.Unlock()
+	if l.signals == nil {
+		l.signals = make(chan syscall.Signal, pendingSignals)
+	}
+	return l.signals
+}
+
+// Interpret returns the program's environment and arguments, which the caller must not change.
+func (l *Launch) Interpret() (env map[string]string, args []string) {
+	l.interpreting.Do(func() { l.env, l.args = l.script().Interpret() })
+	return l.env, l.args
+}
+
+func (l *Launch) script() launchscript.Script {
+	c, n := l.container, l.container.node
+	fixed := []launchscript.Variable{
+		{Name: "HADOOP_TOKEN_FILE_LOCATION", Value: filepath.Join(c.workDir(), tokenFileName)},
+		{Name: "CONTAINER_ID", Value: l.ID.String()},
+		{Name: "NM_HOST", Value: l.Node.Host},
+		{Name: "NM_PORT", Value: strconv.Itoa(l.Node.Port)},
+		{Name: "NM_HTTP_PORT", Value: strconv.Itoa(n.config.HTTPPort)},
+		{Name: "LOCAL_DIRS", Value: c.appDir()},
+		{Name: "LOG_DIRS", Value: n.LogDir(l.ID)},
+		{Name: "USER", Value: l.user},
+		{Name: "LOGNAME", Value: l.user},
+		{Name: "HOME", Value: "/home/"},
+		{Name: "PWD", Value: c.workDir()},
+		{Name: "JVM_PID", Value: "$$"},
+	}
+	return launchscript.New(n.LogDir(l.ID), n.inherited(), fixed, l.program.Env, l.program.Commands)
+}
+
+// inherited returns the variables that containers get from the node's own environment.
+func (n *Node) inherited() (variables []launchscript.Variable) {
+	add := func(name, value string) {
+		if value != "" {
+			variables = append(variables, launchscript.Variable{Name: name, Value: value})
+		}
+	}
+	for _, name := range []string{"HADOOP_CONF_DIR", "HADOOP_HOME", "HADOOP_COMMON_HOME", "HADOOP_HDFS_HOME", "HADOOP_YARN_HOME"} {
+		add(name, n.dialer.Getenv(name))
+	}
+	for _, name := range []string{"JAVA_HOME", "PATH", "LANG", "TZ"} {
+		add(name, cmp.Or(n.dialer.Getenv(name), os.Getenv(name)))
+	}
+	return variables
+}
+
+// Dialer returns a dialer with the launch's tokens, environment and network link.
+func (l *Launch) Dialer() (*rpc.Dialer, error) {
+	credentials := rpc.NewCredentials(l.user)
+	for _, token := range l.program.Tokens {
+		credentials.AddToken(token)
+	}
+	env, _ := l.Interpret()
+	d := l.container.node.dialer
+	return rpc.NewDialer(rpc.Options{
+		Config:      d.Config(),
+		Credentials: credentials,
+		Logger:      d.Logger(),
+		Dial:        l.link.Dial,
+		Getenv:      func(name string) string { return env[name] },
+	})
+}
+
+// Dir fills the working directory, makes the log directory, and returns the former.
+func (l *Launch) Dir() (string, error) {
+	c, n := l.container, l.container.node
+	n.mu.Lock()
+	c.fetching = true
+	wanted := files{}
+	for name, f := range c.program.files {
+		if f.state == pb.LocalizationState_L_COMPLETED {
+			wanted[name] = f
+		}
+	}
+	n.mu.Unlock()
+
+	credentials := l.program.credentials
+	if len(credentials) == 0 {
+		credentials = tokenfile.Marshal()
+	}
+	err := errors.Join(os.MkdirAll(n.LogDir(l.ID), 0o700), os.MkdirAll(c.workDir(), 0o700),
+		os.WriteFile(filepath.Join(c.workDir(), tokenFileName), credentials, 0o600))
+	for name, f := range wanted {
+		err = errors.Join(err, c.link(name, f, true))
+	}
+	return c.workDir(), err
+}
+
+// Exec runs the program as a process, and returns its exit code.
+func (l *Launch) Exec(ctx context.Context) int {
+	dir, err := l.Dir()
+	if err != nil {
+		return l.fail(exitUnset, err)
+	}
+	script := l.script()
+	command := process.Command{Script: filepath.Join(dir, scriptFileName), Dir: dir, Env: script.Environ(), Signals: l.Signals()}
+	if err := os.WriteFile(command.Script, []byte(script.Text()), 0o600); err != nil {
+		return l.fail(exitNotLaunched, err)
+	}
+	if ctx.Err() != nil {
+		return exitTerminated
+	}
+	code, err := command.Run(ctx)
+	if err != nil {
+		return l.fail(exitNotLaunched, err)
+	}
+	l.container.node.mu.Lock()
+	defer l.container.node.mu.Unlock()
+	l.hasExec = true
+	return code
+}
+
+func (l *Launch) fail(code int, err error) int {
+	l.container.node.mu.Lock()
+	defer l.container.node.mu.Unlock()
+	l.container.note(err.Error() + "\n")
+	return code
+}
