@@ -3,7 +3,6 @@ package krb
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -11,6 +10,8 @@ import (
 	"github.com/jcmturner/gokrb5/v8/crypto/etype"
 	"github.com/jcmturner/gokrb5/v8/iana/keyusage"
 	"github.com/jcmturner/gokrb5/v8/types"
+
+	"github.com/yarnam/yarnam/internal/sasl"
 )
 
 // A wrap token (RFC 4121, 4.2.6.2) is a header and a body:
@@ -29,8 +30,6 @@ const (
 	flagSealed         = 2
 	flagAcceptorSubkey = 4
 )
-
-var errChanged = errors.New("a wrapped message fails its integrity check: it was changed on the way")
 
 // A layer protects the messages of one connection.
 type layer struct {
@@ -92,12 +91,12 @@ func (l *layer) Wrap(dst, message []byte) ([]byte, error) {
 
 func (l *layer) Unwrap(token []byte) ([]byte, error) {
 	if len(token) <= headerSize || token[0] != 0x05 || token[1] != 0x04 || token[3] != 0xff {
-		return nil, errors.New("a message is not a Kerberos wrap token")
+		return nil, tampered("it is not a Kerberos wrap token")
 	}
 	header, body := token[:headerSize], token[headerSize:]
 	flags := header[2]
 	if flags&(flagFromAcceptor|flagAcceptorSubkey) != l.in.flags {
-		return nil, errors.New("a wrapped message is not from the other side of this connection")
+		return nil, tampered("it is not from the other side of this connection")
 	}
 	rotateLeft(body, int(binary.BigEndian.Uint16(header[6:])))
 	clear(header[6:8])
@@ -105,14 +104,14 @@ func (l *layer) Unwrap(token []byte) ([]byte, error) {
 	if flags&flagSealed != 0 {
 		open = l.unseal
 	} else if l.private {
-		return nil, errors.New("a message came unencrypted on a connection that has privacy")
+		return nil, tampered("it is not encrypted, though privacy was agreed")
 	}
 	message, err := open(header, body, int(binary.BigEndian.Uint16(header[4:])))
 	if err != nil {
 		return nil, err
 	}
 	if got := binary.BigEndian.Uint64(header[8:]); got != l.in.sequence {
-		return nil, fmt.Errorf("a wrapped message has sequence number %d, not %d: it was replayed, or one was removed", got, l.in.sequence)
+		return nil, tampered(fmt.Sprintf("its sequence number is %d, not %d", got, l.in.sequence))
 	}
 	l.in.sequence++
 	return message, nil
@@ -121,22 +120,24 @@ func (l *layer) Unwrap(token []byte) ([]byte, error) {
 func (l *layer) unseal(header, body []byte, filler int) ([]byte, error) {
 	plain, err := decrypt(l.key, l.in.usage, body)
 	if err != nil || len(plain) < filler+headerSize || !bytes.HasSuffix(plain, header) {
-		return nil, errChanged
+		return nil, tampered("its integrity check fails")
 	}
 	return plain[:len(plain)-filler-headerSize], nil
 }
 
 func (l *layer) verify(header, body []byte, sumSize int) ([]byte, error) {
 	if sumSize > len(body) {
-		return nil, errChanged
+		return nil, tampered("its integrity check fails")
 	}
 	message, sum := body[:len(body)-sumSize], body[len(body)-sumSize:]
 	clear(header[4:6])
 	if !l.cipher.VerifyChecksum(l.key.KeyValue, slices.Concat(message, header), sum, l.in.usage) {
-		return nil, errChanged
+		return nil, tampered("its integrity check fails")
 	}
 	return message, nil
 }
+
+func tampered(how string) error { return fmt.Errorf("%w: %s", sasl.ErrTampered, how) }
 
 func rotateLeft(b []byte, n int) {
 	if n %= len(b); n > 0 {
