@@ -3,14 +3,11 @@ package rpc
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/yarnam/yarnam/internal/sasl"
 	"github.com/yarnam/yarnam/records"
 )
 
@@ -18,8 +15,8 @@ import (
 // They are safe for concurrent use, and print without their secrets.
 type Credentials struct {
 	user     string
-	proxy    string        // the user for whom user acts, if any
-	kerberos kerberosLogin // nil without one
+	proxy    string         // the user for whom user acts, if any
+	kerberos *kerberosLogin // nil without one
 
 	mu     sync.RWMutex
 	tokens map[string]map[string]*heldToken // by kind, then service
@@ -34,31 +31,19 @@ type heldToken struct {
 	serial uint64
 }
 
-// A kerberosLogin is an identity that can authenticate with GSSAPI.
-type kerberosLogin interface {
-	// principal returns the client's full name.
-	principal() string
-	// mechanism checks the server's principal and starts an exchange with it.
-	mechanism(ctx context.Context, d *Dialer, s kerberosServer) (sasl.Mechanism, error)
-	// refused notes that an exchange failed, and reports whether another may succeed.
-	refused() (retry bool)
-}
-
-// A kerberosServer is a server that offers Kerberos.
-type kerberosServer struct {
-	PrincipalKey       string // the site's key for its principal
-	Protocol, ServerID string // the two parts of the principal that it claims
-	Address            string
-	Remote             net.Addr
-}
-
 // NewCredentials returns credentials that hold only a user's name, which is all
 // that a cluster without Kerberos asks of a client.
 func NewCredentials(user string) *Credentials { return &Credentials{user: user} }
 
 // User returns the name under which calls are made. A call that authenticates
-// with a token is made as the token's owner instead.
-func (c *Credentials) User() string { return cmp.Or(c.proxy, c.user) }
+// with a token is made as the token's owner instead. Under Kerberos it is the
+// principal's short name, by the site's hadoop.security.auth_to_local.
+func (c *Credentials) User() string {
+	if c.proxy != "" {
+		return c.proxy
+	}
+	return c.ownUser()
+}
 
 // AddToken stores a copy of a token, in place of any other of its kind and
 // service. There is one AMRM token, whatever its service. Clients that use a

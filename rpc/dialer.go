@@ -19,7 +19,8 @@ type Options struct {
 	// Credentials say who calls. The default is what Hadoop's own clients would
 	// use: the user in HADOOP_USER_NAME or else the process's, acting for
 	// HADOOP_PROXY_USER if that is set; the tokens in HADOOP_TOKEN_FILE_LOCATION and
-	// HADOOP_TOKEN; and on a secure cluster the Kerberos ticket cache.
+	// HADOOP_TOKEN; and on a secure cluster the Kerberos ticket cache, or the keytab in
+	// KRB5KEYTAB or KRB5_CLIENT_KTNAME. See also [KeytabCredentials].
 	Credentials *Credentials
 	// Logger receives diagnostics. The default is silent.
 	Logger *zap.Logger
@@ -85,6 +86,7 @@ func NewDialer(o Options) (*Dialer, error) {
 			return nil, fmt.Errorf("rpc: %w", err)
 		}
 	}
+	d.creds.joinSite(d.config)
 	return d, nil
 }
 
@@ -113,6 +115,7 @@ func (d *Dialer) DialContext(ctx context.Context, network, address string) (net.
 func (d *Dialer) WithCredentials(creds *Credentials) *Dialer {
 	other := *d
 	other.creds = creds
+	creds.joinSite(d.config)
 	return &other
 }
 

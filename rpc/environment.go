@@ -19,6 +19,7 @@ import (
 func (d *Dialer) findCredentials() (*Credentials, error) {
 	creds := NewCredentials(d.findUser())
 	creds.proxy = d.getenv("HADOOP_PROXY_USER")
+	d.findLogin(creds)
 	for _, path := range d.listed("hadoop.token.files", "HADOOP_TOKEN_FILE_LOCATION") {
 		file, err := readTokenFile(path)
 		if errors.Is(err, fs.ErrNotExist) {

@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -140,22 +139,6 @@ func (h *handshake) checkFallback() error {
 	return nil
 }
 
-func (h *handshake) useKerberos(offer *pb.RpcSasl_SaslAuth) error {
-	login := h.dialer.creds.kerberos
-	mechanism, err := login.mechanism(h.conn.ctx, h.dialer, kerberosServer{
-		PrincipalKey: h.service.PrincipalKey, Protocol: offer.GetProtocol(), ServerID: offer.GetServerId(),
-		Address: h.conn.address, Remote: h.conn.socket.RemoteAddr(),
-	})
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrAuthentication, err)
-	}
-	err = h.exchange(offer, mechanism)
-	if errors.Is(err, ErrAuthentication) && login.refused() {
-		return staleLoginError{err}
-	}
-	return err
-}
-
 // exchange runs a mechanism to its end, and turns on the protection that it agreed.
 func (h *handshake) exchange(offer *pb.RpcSasl_SaslAuth, mechanism sasl.Mechanism) error {
 	challenge := offer.GetChallenge()
@@ -222,15 +205,15 @@ func (h *handshake) sendContext() error {
 	switch {
 	case h.method == ipc.MethodToken:
 	case h.method == ipc.MethodKerberos && creds.proxy == "":
-		user.EffectiveUser = new(creds.kerberos.principal())
+		user.EffectiveUser = new(creds.kerberos.Principal().String())
 	case h.method == ipc.MethodKerberos:
 		user.EffectiveUser = &creds.proxy
-	case creds.user == "":
+	case creds.ownUser() == "":
 		return fmt.Errorf("%w: the name of this process's user is unknown (set HADOOP_USER_NAME)", ErrNoCredentials)
 	case creds.proxy == "":
-		user.EffectiveUser = &creds.user
+		user.EffectiveUser = new(creds.ownUser())
 	default:
-		user.EffectiveUser, user.RealUser = &creds.proxy, &creds.user
+		user.EffectiveUser, user.RealUser = &creds.proxy, new(creds.ownUser())
 	}
 	header := ipc.RequestHeader(ipc.ContextID, h.conn.client.id[:], -1)
 	return streamError(h.conn.stream.WriteMessage(header, &pb.IpcConnectionContext{UserInfo: user, Protocol: &h.service.Protocol}))

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	kdcTimeout  = 5 * time.Second // for one try at one address
+	kdcTimeout  = 3 * time.Second // for one try at one address
 	maxKDCReply = 1 << 20
 )
 

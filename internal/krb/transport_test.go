@@ -83,7 +83,7 @@ func TestKDCFaults(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := scriptedKDCs{answers: map[endpoint][]byte{{"tcp", "silent:88"}: nil, {"tcp", "odd:88"}: framed([]byte("odd"))}}
 		err := s.logIn(t.Context(), t, "silent")
-		wantError(t, err, "tcp/silent:88: no reply in 5s", "udp/silent:88: connection refused", "krb5.conf")
+		wantError(t, err, "tcp/silent:88: no reply in 3s", "udp/silent:88: connection refused", "krb5.conf")
 		if !errors.Is(err, ErrKDCUnreachable) {
 			t.Errorf("%v is not ErrKDCUnreachable", err)
 		}
