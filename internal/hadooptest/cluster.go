@@ -27,10 +27,11 @@ type Cluster struct {
 	user    string
 	group   string
 	warden  *warden
+	kdc     *KDC
 	site    settings
 	daemons map[Daemon]*daemon // fixed once the cluster is up
 
-	nextPort int
+	ports    *ports
 	training bool // the daemons list the classes that they load
 	keepLogs atomic.Bool
 
@@ -113,7 +114,7 @@ func newCluster(opts Options) (*Cluster, error) {
 	}
 	return &Cluster{
 		opts: opts, hadoop: hadoop, host: strings.TrimSuffix(names[0], "."), user: me.Username, group: group.Name,
-		daemons: map[Daemon]*daemon{}, nextPort: 20000 + rand.IntN(10000), activeNN: NN1,
+		daemons: map[Daemon]*daemon{}, ports: newPorts(), activeNN: NN1,
 	}, nil
 }
 
@@ -202,17 +203,23 @@ func (c *Cluster) glob(pattern string) []string {
 	return paths
 }
 
-// freeAddress returns an unused port of the cluster's host. It lies below the
-// range of ephemeral ports, so that it is still free when its daemon restarts.
-func (c *Cluster) freeAddress() string {
+func (c *Cluster) freeAddress() string { return net.JoinHostPort(c.host, c.ports.next()) }
+
+// ports hands out unused ports. They lie below the range of ephemeral ports, so
+// that one is still free when its daemon restarts.
+type ports struct{ last int }
+
+func newPorts() *ports { return &ports{20000 + rand.IntN(10000)} }
+
+func (p *ports) next() string {
 	for range 1000 {
-		c.nextPort++
-		if l, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(c.nextPort))); err == nil {
+		p.last++
+		if l, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(p.last))); err == nil {
 			_ = l.Close()
 			break
 		}
 	}
-	return net.JoinHostPort(c.host, strconv.Itoa(c.nextPort))
+	return strconv.Itoa(p.last)
 }
 
 // java returns a JVM that the warden knows as the cluster's.
@@ -232,6 +239,6 @@ func (c *Cluster) daemonEnv() []string {
 	return []string{
 		"PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "HOME=" + home, "JAVA_HOME=" + c.hadoop.javaHome,
 		"HADOOP_CONF_DIR=" + c.ConfDir(), "HADOOP_YARN_HOME=" + home, "HADOOP_COMMON_HOME=" + home, "HADOOP_HDFS_HOME=" + home,
-		"KRB5_CONFIG=" + c.Krb5Conf(), "KRB5_KDC_PROFILE=" + c.path("kdc.conf"),
+		"KRB5_CONFIG=" + c.Krb5Conf(),
 	}
 }

@@ -1,48 +1,16 @@
 package hadooptest
 
 import (
-	"crypto/rand"
 	"errors"
-	"fmt"
-	"net"
-	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 )
 
-// Realm is the Kerberos realm of secure clusters.
-const Realm = "YARNAM.TEST"
-
-const krb5Conf = `[libdefaults]
-  default_realm = %[1]s
-  dns_lookup_kdc = false
-  dns_lookup_realm = false
-  rdns = false
-  udp_preference_limit = 1
-
-[realms]
-  %[1]s = {
-    kdc = %[2]s
-  }
-`
-
-const kdcConf = `[kdcdefaults]
-  kdc_listen = %[2]s
-  kdc_tcp_listen = %[2]s
-
-[realms]
-  %[1]s = {
-    database_name = %[3]s/principal
-    key_stash_file = %[3]s/stash
-    max_renewable_life = 7d
-  }
-
-[logging]
-  kdc = STDERR
-`
+// KDC returns the KDC of a secure cluster, and otherwise nil. Its daemon is
+// [KDCDaemon].
+func (c *Cluster) KDC() *KDC { return c.kdc }
 
 // Principal returns the principal of [Cluster.User], with its realm.
 func (c *Cluster) Principal() string { return c.user + "@" + Realm }
@@ -59,25 +27,13 @@ func (c *Cluster) Krb5Conf() string { return c.path("krb5.conf") }
 
 // Kinit returns the path of a new cache with a ticket for [Cluster.Principal].
 // A lifetime of zero asks for the default.
-func (c *Cluster) Kinit(t testing.TB, lifetime time.Duration) string {
+func (c *Cluster) Kinit(t testing.TB, lifetime time.Duration) (cache string) {
 	t.Helper()
-	cache := filepath.Join(t.TempDir(), "ccache")
-	must(t, c.kinit(cache, lifetime))
-	return cache
-}
-
-// AddPrincipal adds a principal to the realm, and returns the path of its keytab.
-func (c *Cluster) AddPrincipal(t testing.TB, name string) string {
-	t.Helper()
-	keytab := filepath.Join(t.TempDir(), "keytab")
-	must(t, c.addPrincipal(name, keytab))
-	return keytab
-}
-
-// Kadmin runs one command of kadmin.local, given word by word.
-func (c *Cluster) Kadmin(t testing.TB, args ...string) {
-	t.Helper()
-	must(t, run(c.krb5("kadmin.local", args...)))
+	var flags []string
+	if lifetime != 0 {
+		flags = []string{"-l", seconds(lifetime)}
+	}
+	return c.kdc.Kinit(t, c.Principal(), c.Keytab(), flags...)
 }
 
 func (c *Cluster) secureSettings() settings {
@@ -101,62 +57,22 @@ func (c *Cluster) secureSettings() settings {
 	}
 }
 
-// startRealm makes the principals, starts the KDC and logs the user in.
-func (c *Cluster) startRealm() error {
-	_, port, _ := net.SplitHostPort(c.freeAddress())
-	address := net.JoinHostPort("127.0.0.1", port)
-	c.daemons[KDC] = &daemon{
-		address: address, logPath: c.path("kdc.log"), ready: logged("commencing operation"),
-		command: func() *exec.Cmd { return c.krb5("krb5kdc", "-n") },
+// startRealm starts the KDC, makes the principals and logs the user in.
+func (c *Cluster) startRealm() (err error) {
+	if c.kdc, err = startKDC(c.dir, c.ports.next(), KDCOptions{}); err != nil {
+		return err
 	}
-	if err := errors.Join(
-		writeFile(c.Krb5Conf(), fmt.Sprintf(krb5Conf, Realm, address)),
-		writeFile(c.path("kdc.conf"), fmt.Sprintf(kdcConf, Realm, address, c.dir)),
-		run(c.krb5("kdb5_util", "create", "-s", "-P", rand.Text())),
-	); err != nil {
-		return fmt.Errorf("creating the realm (Debian's krb5-kdc, krb5-admin-server and krb5-user have the tools): %w", err)
-	}
+	c.daemons[KDCDaemon] = c.kdc.daemon
 	var limits []string
 	if life := c.opts.TicketLifetime; life != 0 {
 		limits = []string{"-maxlife", seconds(life), "-maxrenewlife", "0"}
 	}
-	if err := errors.Join(
-		c.addPrincipal("hadoop/"+strings.ToLower(c.host), c.path("service.keytab")),
-		c.addPrincipal("HTTP/"+c.host, c.path("service.keytab")),
-		c.addPrincipal(c.user, c.Keytab(), limits...),
-	); err != nil {
-		return err
-	}
-	if err := c.start(KDC); err != nil {
-		return err
-	}
-	return c.kinit(c.TicketCache(), 0)
-}
-
-func (c *Cluster) addPrincipal(name, keytab string, options ...string) error {
-	args := append([]string{"addprinc", "-randkey"}, options...)
-	if err := run(c.krb5("kadmin.local", append(args, name)...)); err != nil {
-		return err
-	}
-	return run(c.krb5("kadmin.local", "ktadd", "-k", keytab, name))
-}
-
-func (c *Cluster) kinit(cache string, lifetime time.Duration) error {
-	args := []string{"-c", "FILE:" + cache, "-kt", c.Keytab()}
-	if lifetime != 0 {
-		args = append(args, "-l", seconds(lifetime))
-	}
-	return run(c.krb5("kinit", append(args, c.Principal())...))
-}
-
-// krb5 returns a command of MIT Kerberos that knows only the cluster's realm.
-func (c *Cluster) krb5(tool string, args ...string) *exec.Cmd {
-	if _, err := exec.LookPath(tool); err != nil {
-		tool = filepath.Join("/usr/sbin", tool) // not on an ordinary user's PATH
-	}
-	cmd := exec.Command(tool, args...)
-	cmd.Env = c.daemonEnv()
-	return cmd
+	return errors.Join(
+		c.kdc.addPrincipal("hadoop/"+strings.ToLower(c.host), c.path("service.keytab")),
+		c.kdc.addPrincipal("HTTP/"+c.host, c.path("service.keytab")),
+		c.kdc.addPrincipal(c.user, c.Keytab(), limits...),
+		c.kdc.kinit(c.TicketCache(), c.Principal(), c.Keytab()),
+	)
 }
 
 func seconds(d time.Duration) string { return strconv.Itoa(int(d.Seconds())) + "s" }

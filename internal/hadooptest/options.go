@@ -106,7 +106,7 @@ const (
 	NN1       Daemon = "nn1"
 	NN2       Daemon = "nn2"
 	ZooKeeper Daemon = "zk"
-	KDC       Daemon = "kdc"
+	KDCDaemon Daemon = "kdc"
 )
 
 // NM names a NodeManager, counting from 1.

@@ -16,7 +16,8 @@ const wardenScript = `
 read -r _
 quiet=0
 while [ $quiet -lt 2 ]; do
-	pids=$(grep -lsF -e "HADOOP_YARN_HOME=$1/" -e "LOCAL_DIRS=$1/" /proc/[0-9]*/environ | cut -d/ -f3)
+	pids=$(grep -lsF -e "HADOOP_YARN_HOME=$1/" -e "LOCAL_DIRS=$1/" -e "KRB5_KDC_PROFILE=$1/" \
+		/proc/[0-9]*/environ | cut -d/ -f3)
 	if [ -n "$pids" ]; then kill -9 $pids; quiet=0; else quiet=$((quiet + 1)); fi
 	sleep 0.05
 done
@@ -29,9 +30,9 @@ type warden struct {
 	lifeline io.Closer
 }
 
-func startWarden(dir string, ticket *os.File) (*warden, error) {
+func startWarden(dir string, held ...*os.File) (*warden, error) {
 	cmd := exec.Command("sh", "-c", wardenScript, "hadooptest-warden", dir)
-	cmd.ExtraFiles = []*os.File{ticket}
+	cmd.ExtraFiles = held
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	lifeline, err := cmd.StdinPipe()
 	if err != nil {

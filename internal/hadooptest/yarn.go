@@ -111,8 +111,8 @@ func (c *Cluster) schedulerSettings() settings {
 }
 
 func (c *Cluster) zooKeeper() role {
-	address := c.freeAddress()
-	_, port, _ := net.SplitHostPort(address)
+	port := c.ports.next()
+	address := net.JoinHostPort(c.host, port)
 	maps.Copy(c.site, settings{
 		"hadoop.zk.address":        address,
 		"hadoop.zk.timeout-ms":     "4000",
