@@ -1,0 +1,169 @@
+package nm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/yarnam/yarnam/internal/convert"
+	"github.com/yarnam/yarnam/internal/pb"
+	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// A Handle stands for one started container. It is safe for concurrent use, and needs no closing.
+type Handle struct {
+	client   *Client
+	id       records.ContainerID
+	node     records.NodeID
+	services map[string]records.Secret
+	exit     atomic.Pointer[records.Exit] // once seen, as the node soon drops it
+}
+
+// ID returns the container's id.
+func (h *Handle) ID() records.ContainerID { return h.id }
+
+// Node returns the container's node.
+func (h *Handle) Node() records.NodeID { return h.node }
+
+// Format names the container and its node, whatever the verb.
+func (h *Handle) Format(f fmt.State, _ rune) { _, _ = fmt.Fprintf(f, "%v on %v", h.id, h.node) }
+
+// ServiceData returns what an auxiliary service of the node said of itself in reply to the start,
+// such as a shuffle service's port. It is nil if this handle saw no such reply.
+func (h *Handle) ServiceData(service string) []byte { return slices.Clone(h.services[service]) }
+
+// Status asks the node about the container. The error matches [ErrEnded] if the node has dropped
+// the status of the ended container, and [ErrUnknownContainer] if it knows nothing of it.
+func (h *Handle) Status(ctx context.Context) (records.Status, error) {
+	r := h.client.StatusAll(ctx, h)[0]
+	return r.Value, r.Err
+}
+
+// Stop ends the container and waits until it is complete. The node sends SIGTERM and, by default
+// 250 ms later, SIGKILL. The exit's reason is [records.ExitStopped] unless the container had ended
+// by itself, and [records.ExitUnknown] if the node has dropped its status. Stop may be repeated.
+func (h *Handle) Stop(ctx context.Context) (records.Exit, error) {
+	r := h.client.StopAll(ctx, h)[0]
+	return r.Value, r.Err
+}
+
+// StopGracefully sends SIGTERM, gives the process up to grace to exit, and then calls [Handle.Stop].
+// A process that exits in time has its own exit. One that has not been launched yet gets no grace.
+func (h *Handle) StopGracefully(ctx context.Context, grace time.Duration) (records.Exit, error) {
+	graceCtx, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	o := h.client.run(graceCtx, h.job(askStatus))[0]
+	if o.err == nil && !awaitsLaunch(o.status) && h.signal(graceCtx, pb.SignalContainerCommand_GRACEFUL_SHUTDOWN) == nil {
+		_, _ = h.Wait(graceCtx) // Stop gives the exit, or meets the same error.
+	}
+	return h.Stop(ctx)
+}
+
+// Wait asks the node five times a second until the container is complete, and returns its exit as
+// [Handle.Stop] does. To follow many containers, read package amrm's events instead.
+func (h *Handle) Wait(ctx context.Context) (records.Exit, error) {
+	for pause := 10 * time.Millisecond; ; pause = min(2*pause, pollInterval) {
+		if exit := h.exit.Load(); exit != nil {
+			return *exit, nil
+		}
+		o := h.client.run(ctx, h.job(askStatus))[0]
+		if o.err != nil || o.status.GetState() == pb.ContainerState_C_COMPLETE {
+			return h.exitFrom(o, "wait for")
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		case <-h.client.pool.ctx.Done():
+		}
+	}
+}
+
+// A Signal is one of the signals that a node can send.
+type Signal int
+
+// The signals.
+const (
+	Terminate  Signal = iota + 1 // SIGTERM
+	Kill                         // SIGKILL
+	ThreadDump                   // SIGQUIT, on which a JVM prints its stacks, and a Go program does so and exits
+)
+
+// Signal has the node send a signal to the container's process group. As a node would drop a signal
+// for a process that it has yet to launch, Signal waits for that. It does not wait for the effect,
+// and is not repeated after a lost reply. If the container has ended, the error matches [ErrEnded].
+func (h *Handle) Signal(ctx context.Context, signal Signal) error {
+	command, ok := map[Signal]pb.SignalContainerCommand{
+		Terminate:  pb.SignalContainerCommand_GRACEFUL_SHUTDOWN,
+		Kill:       pb.SignalContainerCommand_FORCEFUL_SHUTDOWN,
+		ThreadDump: pb.SignalContainerCommand_OUTPUT_THREAD_DUMP,
+	}[signal]
+	if !ok {
+		return h.fail("signal", fmt.Errorf("%w: a node sends only Terminate, Kill and ThreadDump", errors.ErrUnsupported))
+	}
+	status, err := h.statusFrom(h.client.run(ctx, h.job(awaitLaunch))[0], "signal")
+	switch {
+	case err != nil:
+		return err
+	case status.State == records.ContainerComplete:
+		return h.fail("signal", ErrEnded)
+	}
+	return h.signal(ctx, command)
+}
+
+func (h *Handle) signal(ctx context.Context, command pb.SignalContainerCommand) error {
+	req := &pb.SignalContainerRequest{ContainerId: convert.ContainerIDToPB(h.id), Command: &command}
+	return h.call(ctx, "signal", atMostOnce, rpc.Call{Method: "signalToContainer", Request: req, Response: &pb.SignalContainerResponse{}})
+}
+
+// What to do when the reply to a call is lost.
+type onLostReply bool
+
+const (
+	atMostOnce onLostReply = false
+	sendAgain  onLostReply = true
+)
+
+// call makes a call that cannot be batched. On an error the response may still be written to.
+func (h *Handle) call(ctx context.Context, action string, lost onLostReply, call rpc.Call) error {
+	j := h.job(askOther)
+	j.call, j.repeatable, j.alone = call, lost == sendAgain, true
+	if err := h.client.run(ctx, j)[0].err; err != nil {
+		return h.fail(action, err)
+	}
+	return nil
+}
+
+func (h *Handle) statusFrom(o outcome, action string) (records.Status, error) {
+	if o.err != nil {
+		return records.Status{}, h.fail(action, o.err)
+	}
+	status := convert.StatusFromPB(o.status)
+	if status.State == records.ContainerComplete {
+		h.exit.CompareAndSwap(nil, new(status.Exit))
+	}
+	return status, nil
+}
+
+// exitFrom takes the outcome of waiting for the container's end, unless that has been seen already.
+func (h *Handle) exitFrom(o outcome, action string) (records.Exit, error) {
+	_, err := h.statusFrom(o, action)
+	switch exit := h.exit.Load(); {
+	case exit != nil:
+		return *exit, nil
+	case errors.Is(err, ErrEnded):
+		return records.Exit{
+			Reason: records.ExitUnknown, Code: records.CodeAborted,
+			Diagnostics: "The container has ended, and its node no longer has the exit.",
+		}, nil
+	default:
+		return records.Exit{}, err
+	}
+}
+
+func (h *Handle) fail(action string, err error) error {
+	return fmt.Errorf("nm: %s %v: %w", action, h, err)
+}

@@ -1,0 +1,114 @@
+package nm
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/yarnam/yarnam/internal/pb"
+	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// A step is what a job will next send. Jobs at the same step share a batch.
+type step int
+
+const (
+	askStart    step = iota
+	askStop          // and then awaitEnd
+	askStatus        // once
+	awaitEnd         // asks for the status until it is complete
+	awaitLaunch      // asks for the status until the process has been launched
+	askOther         // a call of the job's own
+)
+
+// A job is one request about one container, through all its tries.
+type job struct {
+	id   records.ContainerID
+	node records.NodeID
+	done chan outcome // gets exactly one
+
+	start      *pb.StartContainerRequest // for askStart
+	size       int                       // of start, in bytes
+	call       rpc.Call                  // for askOther
+	repeatable bool                      // call does no harm if it takes effect twice
+
+	// A worker owns these while the job is in flight, and otherwise the pool's lock guards them.
+	step   step
+	alone  bool // it must not share a batch
+	tries  int
+	again  bool // latest is not final
+	latest outcome
+
+	// The pool's lock guards these.
+	inFlight bool
+	finished bool
+	expired  error // why there will be no further try
+}
+
+// An outcome is what the tries of a job have come to.
+type outcome struct {
+	err      error
+	status   *pb.ContainerStatus
+	services map[string]records.Secret // from a start
+	unsure   bool                      // some send may have taken effect unseen
+}
+
+func (h *Handle) job(s step) *job {
+	return &job{id: h.id, node: h.node, step: s, done: make(chan outcome, 1)}
+}
+
+// retry has the job tried again. Should time run out first, reason is its error.
+func (j *job) retry(reason error) { j.latest.err, j.again = reason, true }
+
+// answer takes the node's answer for the job's container, which is nil for success.
+func (j *job) answer(err error) {
+	switch {
+	case errors.Is(err, errNotYet):
+		j.retry(err)
+	case errors.Is(err, errAlreadyDone):
+		j.latest.err = nil
+	case err == nil && j.step == askStop:
+		j.step, j.tries = awaitEnd, 0
+		j.retry(errors.New("the node accepted the stop, but has not reported the end"))
+	case err == nil && j.step == awaitEnd && j.latest.status.GetState() != pb.ContainerState_C_COMPLETE:
+		j.retry(errors.New("the node accepted the stop, but the container still runs"))
+	case err == nil && j.step == awaitLaunch && awaitsLaunch(j.latest.status):
+		j.retry(errors.New("the node has not launched the process yet"))
+	default:
+		j.latest.err = err
+	}
+}
+
+// awaitsLaunch reports whether a container is queued, or its files are still being fetched.
+func awaitsLaunch(s *pb.ContainerStatus) bool {
+	return s.GetState() != pb.ContainerState_C_COMPLETE &&
+		s.ContainerSubState != nil && s.GetContainerSubState() == pb.ContainerSubState_CSS_SCHEDULED
+}
+
+// interrupted takes a failure that may pass. If unanswered, the node may have acted on the request.
+func (j *job) interrupted(err error, unanswered bool) {
+	_, nodeIsUp := errors.AsType[*rpc.RemoteError](err)
+	switch {
+	case j.step == askOther && unanswered && !j.repeatable:
+		j.latest.err = fmt.Errorf("the outcome is unknown, and repeating the request could do it twice: %w", err)
+		return
+	case j.step == askStart && j.latest.unsure && !unanswered && !nodeIsUp:
+		// A node that went down after the start may come back with no memory of it, and would
+		// then run the container a second time. Only ask what it knows.
+		j.step = askStatus
+	}
+	j.retry(err)
+}
+
+// pause is the wait before the next try.
+func (j *job) pause() time.Duration {
+	longest := 2 * time.Second
+	if j.step == awaitEnd || j.step == awaitLaunch {
+		longest = pollInterval
+	}
+	return min(5*time.Millisecond<<min(j.tries, 10), longest)
+}
+
+// pollInterval is well below the seconds for which a node keeps an ended container's status.
+const pollInterval = 200 * time.Millisecond

@@ -1,0 +1,221 @@
+package nm
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/yarnam/yarnam/internal/convert"
+	"github.com/yarnam/yarnam/internal/pb"
+	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// A sender makes the calls to one node, and tells each job what came of them.
+type sender struct {
+	dialer *rpc.Dialer
+	node   records.NodeID
+	conn   *rpc.Client
+}
+
+// send tries a batch of jobs, which are all at the same step, once.
+func (s sender) send(ctx context.Context, batch []*job) {
+	for _, j := range batch {
+		j.tries++
+		j.again = false
+	}
+	switch batch[0].step {
+	case askStart:
+		s.start(ctx, batch)
+	case askStop:
+		s.stop(ctx, batch)
+	case askStatus, awaitEnd, awaitLaunch:
+		s.status(ctx, batch)
+	case askOther:
+		s.other(ctx, batch[0])
+	}
+}
+
+// A failure is a call that failed as a whole.
+type failure struct {
+	err        error
+	passing    bool // another try may do better
+	unanswered bool // the node may have acted on it
+}
+
+// do makes one try of a call, and returns nil if it succeeded.
+func (s sender) do(ctx context.Context, call rpc.Call) *failure {
+	token := s.token()
+	call.Once = true
+	outcome, err := s.conn.Do(ctx, call)
+	if err == nil {
+		return nil
+	}
+	replaced := errors.Is(err, rpc.ErrInvalidToken) && !bytes.Equal(token, s.token())
+	return &failure{explain(err), errors.Is(err, rpc.ErrUnavailable) || replaced, outcome.Unanswered}
+}
+
+func (s sender) token() []byte {
+	token, _ := s.dialer.Credentials().Token(records.NMToken, s.node.String())
+	return token.Identifier
+}
+
+func (f *failure) tell(batch ...*job) {
+	for _, j := range batch {
+		if f.passing {
+			j.interrupted(f.err, f.unanswered)
+		} else {
+			j.answer(f.err)
+		}
+		j.latest.unsure = j.latest.unsure || f.unanswered
+	}
+}
+
+// answers holds a batch's reply by container, with nil for success.
+type answers map[records.ContainerID]error
+
+var errLeftOut = errors.New("the node's reply leaves the container out")
+
+func answersOf(succeeded []*pb.ContainerId, failed []*pb.ContainerExceptionMap) answers {
+	a := make(answers, len(succeeded)+len(failed))
+	for _, entry := range failed {
+		a[convert.ContainerIDFromPB(entry.GetContainerId())] = entryError(entry)
+	}
+	for _, id := range succeeded {
+		a[convert.ContainerIDFromPB(id)] = nil
+	}
+	return a
+}
+
+func (a answers) of(id records.ContainerID) error {
+	if err, listed := a[id]; listed {
+		return err
+	}
+	return errLeftOut
+}
+
+func (a answers) tell(batch ...*job) {
+	for _, j := range batch {
+		err := a.of(j.id)
+		j.latest.unsure = j.latest.unsure || errors.Is(err, errLeftOut)
+		j.answer(err)
+	}
+}
+
+func idsOf(batch []*job) []*pb.ContainerId {
+	return convert.All(batch, func(j *job) *pb.ContainerId { return convert.ContainerIDToPB(j.id) })
+}
+
+func (s sender) start(ctx context.Context, batch []*job) {
+	req := &pb.StartContainersRequest{StartContainerRequest: convert.All(batch, func(j *job) *pb.StartContainerRequest { return j.start })}
+	var resp pb.StartContainersResponse
+	if f := s.do(ctx, rpc.Call{Method: "startContainers", Request: req, Response: &resp}); f != nil {
+		s.startFailed(ctx, batch, f)
+		return
+	}
+	services := map[string]records.Secret{}
+	for _, entry := range resp.GetServicesMetaData() {
+		services[entry.GetKey()] = entry.GetValue()
+	}
+	for _, j := range batch {
+		j.latest.services = services
+	}
+	answersOf(resp.GetSucceededRequests(), resp.GetFailedRequests()).tell(batch...)
+}
+
+func (s sender) startFailed(ctx context.Context, batch []*job, f *failure) {
+	_, refused := errors.AsType[*rpc.RemoteError](f.err)
+	tooLarge := errors.Is(f.err, rpc.ErrTooLarge) && !f.unanswered
+	switch {
+	case tooLarge && len(batch) == 1:
+		batch[0].answer(fmt.Errorf("%w: %w", ErrBadLaunch, f.err))
+	case tooLarge:
+		for _, j := range batch {
+			j.alone = true
+			j.retry(f.err)
+		}
+	case refused && !f.passing && !f.unanswered:
+		s.untangle(ctx, batch, f)
+	default:
+		f.tell(batch...)
+	}
+}
+
+// untangle follows the refusal of a whole batch of starts. One bad entry does that, and leaves the
+// entries before it started. So it asks the node which it has, and has the others sent one by one.
+func (s sender) untangle(ctx context.Context, batch []*job, refusal *failure) {
+	_, known, f := s.statuses(ctx, batch)
+	if f != nil && deniesLogin(refusal.err) && deniesLogin(f.err) {
+		refusal.tell(batch...) // The node has seen none of them.
+		return
+	}
+	for _, j := range batch {
+		err := known.of(j.id)
+		if err == nil || errors.Is(err, ErrEnded) {
+			j.answer(nil)
+			continue
+		}
+		j.latest.unsure = j.latest.unsure || !errors.Is(err, ErrUnknownContainer)
+		if len(batch) == 1 {
+			refusal.tell(j)
+		} else {
+			j.alone = true
+			j.retry(refusal.err)
+		}
+	}
+}
+
+func deniesLogin(err error) bool {
+	return errors.Is(err, rpc.ErrInvalidToken) || errors.Is(err, rpc.ErrAccessDenied)
+}
+
+func (s sender) stop(ctx context.Context, batch []*job) {
+	req, resp := &pb.StopContainersRequest{ContainerId: idsOf(batch)}, &pb.StopContainersResponse{}
+	if f := s.do(ctx, rpc.Call{Method: "stopContainers", Request: req, Response: resp}); f != nil {
+		f.tell(batch...)
+		return
+	}
+	answersOf(resp.GetSucceededRequests(), resp.GetFailedRequests()).tell(batch...)
+}
+
+func (s sender) status(ctx context.Context, batch []*job) {
+	statuses, a, f := s.statuses(ctx, batch)
+	if f != nil {
+		f.tell(batch...)
+		return
+	}
+	for _, j := range batch {
+		j.latest.status = statuses[j.id]
+	}
+	a.tell(batch...)
+}
+
+func (s sender) statuses(ctx context.Context, batch []*job) (map[records.ContainerID]*pb.ContainerStatus, answers, *failure) {
+	req, resp := &pb.GetContainerStatusesRequest{ContainerId: idsOf(batch)}, &pb.GetContainerStatusesResponse{}
+	if f := s.do(ctx, rpc.Call{Method: "getContainerStatuses", Request: req, Response: resp}); f != nil {
+		return nil, nil, f
+	}
+	statuses := make(map[records.ContainerID]*pb.ContainerStatus, len(batch))
+	for _, status := range resp.GetStatus() {
+		statuses[convert.ContainerIDFromPB(status.GetContainerId())] = status
+	}
+	return statuses, answersOf(convert.All(resp.GetStatus(), (*pb.ContainerStatus).GetContainerId), resp.GetFailedRequests()), nil
+}
+
+// A batchReply reports failures by container, rather than by failing the call.
+type batchReply interface {
+	GetFailedRequests() []*pb.ContainerExceptionMap
+}
+
+func (s sender) other(ctx context.Context, j *job) {
+	if f := s.do(ctx, j.call); f != nil {
+		f.tell(j)
+		return
+	}
+	var err error
+	if reply, ok := j.call.Response.(batchReply); ok && len(reply.GetFailedRequests()) > 0 {
+		err = entryError(reply.GetFailedRequests()[0])
+	}
+	j.answer(err)
+}
