@@ -63,7 +63,7 @@ func meaningOf(e *rpc.RemoteError) error {
 	}
 	switch {
 	case errors.Is(e, rpc.ErrNoSuchMethod):
-		return fmt.Errorf("%w: this version of Hadoop lacks it", errors.ErrUnsupported)
+		return errors.ErrUnsupported
 	case strings.HasSuffix(e.Class, ".InvalidAuxServiceException"), says("Null resource "):
 		return ErrBadLaunch
 	case says("Attempt to relaunch the same", "already is running", ">= requested version"):

@@ -155,7 +155,7 @@ func (p *pool) work() {
 		if n.conn == nil {
 			n.conn = p.dialer.Client(p.dialer.NodeManager(n.id))
 		}
-		sender{p.dialer, n.id, n.conn}.send(p.ctx, batch)
+		sender{n.conn}.send(p.ctx, batch)
 		p.settle(n, batch)
 	}
 }

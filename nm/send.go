@@ -1,7 +1,6 @@
 package nm
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,9 +13,7 @@ import (
 
 // A sender makes the calls to one node, and tells each job what came of them.
 type sender struct {
-	dialer *rpc.Dialer
-	node   records.NodeID
-	conn   *rpc.Client
+	conn *rpc.Client
 }
 
 // send tries a batch of jobs, which are all at the same step, once.
@@ -42,23 +39,22 @@ type failure struct {
 	err        error
 	passing    bool // another try may do better
 	unanswered bool // the node may have acted on it
+	tooLarge   bool // to be sent at all
 }
 
 // do makes one try of a call, and returns nil if it succeeded.
 func (s sender) do(ctx context.Context, call rpc.Call) *failure {
-	token := s.token()
 	call.Once = true
 	outcome, err := s.conn.Do(ctx, call)
 	if err == nil {
 		return nil
 	}
-	replaced := errors.Is(err, rpc.ErrInvalidToken) && !bytes.Equal(token, s.token())
-	return &failure{explain(err), errors.Is(err, rpc.ErrUnavailable) || replaced, outcome.Unanswered}
-}
-
-func (s sender) token() []byte {
-	token, _ := s.dialer.Credentials().Token(records.NMToken, s.node.String())
-	return token.Identifier
+	return &failure{
+		err:        explain(err),
+		passing:    errors.Is(err, rpc.ErrUnavailable),
+		unanswered: outcome.Unanswered,
+		tooLarge:   errors.Is(err, rpc.ErrTooLarge) && outcome.Tries == 0,
+	}
 }
 
 func (f *failure) tell(batch ...*job) {
@@ -126,11 +122,10 @@ func (s sender) start(ctx context.Context, batch []*job) {
 
 func (s sender) startFailed(ctx context.Context, batch []*job, f *failure) {
 	_, refused := errors.AsType[*rpc.RemoteError](f.err)
-	tooLarge := errors.Is(f.err, rpc.ErrTooLarge) && !f.unanswered
 	switch {
-	case tooLarge && len(batch) == 1:
+	case f.tooLarge && len(batch) == 1:
 		batch[0].answer(fmt.Errorf("%w: %w", ErrBadLaunch, f.err))
-	case tooLarge:
+	case f.tooLarge:
 		for _, j := range batch {
 			j.alone = true
 			j.retry(f.err)
