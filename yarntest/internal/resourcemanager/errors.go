@@ -1,0 +1,28 @@
+package resourcemanager
+
+import (
+	"fmt"
+
+	"github.com/yarnam/yarnam/internal/ipc"
+)
+
+// class is the name of a Java exception.
+type class string
+
+const (
+	exceptions = "org.apache.hadoop.yarn.exceptions."
+
+	yarnException       class = exceptions + "YarnException"
+	applicationNotFound class = exceptions + "ApplicationNotFoundException"
+	attemptNotFound     class = exceptions + "ApplicationAttemptNotFoundException"
+	notRegistered       class = exceptions + "ApplicationMasterNotRegisteredException"
+	invalidRequest      class = exceptions + "InvalidApplicationMasterRequestException"
+	invalidResource     class = exceptions + "InvalidResourceRequestException"
+	invalidLabel        class = exceptions + "InvalidLabelResourceRequestException"
+	invalidBlacklist    class = exceptions + "InvalidResourceBlacklistRequestException"
+	invalidRelease      class = exceptions + "InvalidContainerReleaseException"
+)
+
+func (c class) errorf(format string, args ...any) error {
+	return &ipc.Exception{Class: string(c), Message: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,237 @@
+package resourcemanager
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/yarnam/yarnam/internal/convert"
+	"github.com/yarnam/yarnam/internal/pb"
+	"github.com/yarnam/yarnam/records"
+)
+
+// This file serves the calls of ApplicationClientProtocol that only read.
+
+const rootQueue = "root"
+
+func (m *Manager) findApplication(message *pb.ApplicationId) (*application, error) {
+	id := convert.ApplicationIDFromPB(message)
+	if app := m.applications[id]; app != nil {
+		return app, nil
+	}
+	return nil, applicationNotFound.errorf("Application with id '%v' doesn't exist in RM. Please check that the job submission was successful.", id)
+}
+
+func (m *Manager) findAttempt(message *pb.ApplicationAttemptId) (*application, *attempt, error) {
+	app, err := m.findApplication(message.GetApplicationId())
+	if err != nil {
+		return nil, nil, err
+	}
+	if n := int(message.GetAttemptId()); n >= 1 && n <= len(app.attempts) {
+		return app, app.attempts[n-1], nil
+	}
+	return nil, nil, attemptNotFound.errorf("ApplicationAttempt with id '%v' doesn't exist in RM.", convert.AttemptIDFromPB(message))
+}
+
+func (m *Manager) getApplicationReport(from caller, req *pb.GetApplicationReportRequest) (*pb.GetApplicationReportResponse, error) {
+	app, err := m.findApplication(req.GetApplicationId())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetApplicationReportResponse{ApplicationReport: m.applicationReport(from, app)}, nil
+}
+
+func (m *Manager) getApplications(from caller, req *pb.GetApplicationsRequest) (*pb.GetApplicationsResponse, error) {
+	reply := &pb.GetApplicationsResponse{}
+	for _, app := range m.submitted {
+		if admits(req.GetApplicationTypes(), app.spec.GetApplicationType()) && admits(req.GetApplicationStates(), app.state) {
+			reply.Applications = append(reply.Applications, m.applicationReport(from, app))
+		}
+	}
+	return reply, nil
+}
+
+// admits applies a filter, of which the empty one admits everything.
+func admits[T comparable](filter []T, value T) bool {
+	return len(filter) == 0 || slices.Contains(filter, value)
+}
+
+func (m *Manager) applicationReport(from caller, app *application) *pb.ApplicationReport {
+	at := app.current()
+	var used records.Resource
+	for _, c := range app.containers {
+		used = used.Add(c.charge())
+	}
+	report := &pb.ApplicationReport{
+		ApplicationId:               app.spec.GetApplicationId(),
+		CurrentApplicationAttemptId: convert.AttemptIDToPB(at.id),
+		User:                        &app.user,
+		Queue:                       &app.queue,
+		Name:                        new(app.spec.GetApplicationName()),
+		ApplicationType:             new(app.spec.GetApplicationType()),
+		ApplicationTags:             convert.All(app.spec.GetApplicationTags(), strings.ToLower),
+		UnmanagedApplication:        new(app.spec.GetUnmanagedAm()),
+		Priority:                    &pb.Priority{Priority: new(int32(0))},
+		YarnApplicationState:        new(app.state),
+		FinalApplicationStatus:      new(app.final),
+		Diagnostics:                 new(app.diagnostics),
+		Host:                        new(at.host),
+		RpcPort:                     new(at.port),
+		TrackingUrl:                 new(at.trackingURL),
+		OriginalTrackingUrl:         new(at.trackingURL),
+		Progress:                    new(at.progress),
+		SubmitTime:                  millis(app.submitted),
+		StartTime:                   millis(app.submitted),
+		FinishTime:                  millis(app.finishAt),
+		AppResource_Usage: &pb.ApplicationResourceUsageReport{
+			NumUsedContainers: new(int32(len(app.containers))), //nolint:gosec // A small count.
+			UsedResources:     convert.ResourceToPB(used),
+		},
+	}
+	if app.spec.GetUnmanagedAm() && from.user == app.user && at.state == pb.YarnApplicationAttemptState_APP_ATTEMPT_LAUNCHED {
+		report.AmRmToken = m.masterToken(at.id)
+	}
+	return report
+}
+
+func millis(t time.Time) *int64 {
+	if t.IsZero() {
+		return new(int64(0))
+	}
+	return new(t.UnixMilli())
+}
+
+func (m *Manager) getApplicationAttemptReport(_ caller, req *pb.GetApplicationAttemptReportRequest) (*pb.GetApplicationAttemptReportResponse, error) {
+	_, at, err := m.findAttempt(req.GetApplicationAttemptId())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetApplicationAttemptReportResponse{ApplicationAttemptReport: at.report()}, nil
+}
+
+func (m *Manager) getApplicationAttempts(_ caller, req *pb.GetApplicationAttemptsRequest) (*pb.GetApplicationAttemptsResponse, error) {
+	app, err := m.findApplication(req.GetApplicationId())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetApplicationAttemptsResponse{ApplicationAttempts: convert.All(app.attempts, (*attempt).report)}, nil
+}
+
+func (at *attempt) report() *pb.ApplicationAttemptReport {
+	report := &pb.ApplicationAttemptReport{
+		ApplicationAttemptId:        convert.AttemptIDToPB(at.id),
+		YarnApplicationAttemptState: new(at.state),
+		Host:                        new(at.host),
+		RpcPort:                     new(at.port),
+		TrackingUrl:                 new(at.trackingURL),
+		OriginalTrackingUrl:         new(at.trackingURL),
+		Diagnostics:                 new(at.diagnostics),
+		StartTime:                   millis(at.started),
+		FinishTime:                  millis(at.ended),
+	}
+	if at.master != (records.ContainerID{}) {
+		report.AmContainerId = convert.ContainerIDToPB(at.master)
+	}
+	return report
+}
+
+func (m *Manager) getContainers(_ caller, req *pb.GetContainersRequest) (*pb.GetContainersResponse, error) {
+	app, _, err := m.findAttempt(req.GetApplicationAttemptId())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetContainersResponse{Containers: convert.All(app.containers.sorted(), func(c *container) *pb.ContainerReport {
+		message := c.message()
+		return &pb.ContainerReport{
+			ContainerId:     message.Id,
+			Resource:        message.Resource,
+			NodeId:          message.NodeId,
+			Priority:        message.Priority,
+			ExecutionType:   message.ExecutionType,
+			NodeHttpAddress: new("http://" + c.node.httpAddress),
+			CreationTime:    millis(c.created),
+			ContainerState:  pb.ContainerState_C_RUNNING.Enum(),
+		}
+	})}, nil
+}
+
+func (m *Manager) getClusterNodes(_ caller, req *pb.GetClusterNodesRequest) (*pb.GetClusterNodesResponse, error) {
+	reply := &pb.GetClusterNodesResponse{}
+	for _, n := range m.registered {
+		if admits(req.GetNodeStates(), n.state) {
+			reply.NodeReports = append(reply.NodeReports, n.report())
+		}
+	}
+	return reply, nil
+}
+
+func (m *Manager) getClusterMetrics(caller, *pb.GetClusterMetricsRequest) (*pb.GetClusterMetricsResponse, error) {
+	count := func(state pb.NodeState) *int32 {
+		return new(m.countNodes(func(n *node) bool { return n.state == state }))
+	}
+	return &pb.GetClusterMetricsResponse{ClusterMetrics: &pb.YarnClusterMetrics{
+		NumNodeManagers:       new(m.countNodes((*node).active)),
+		NumActiveNms:          count(pb.NodeState_NS_RUNNING),
+		NumUnhealthyNms:       count(pb.NodeState_NS_UNHEALTHY),
+		NumDecommissioningNms: count(pb.NodeState_NS_DECOMMISSIONING),
+		NumDecommissionedNms:  count(pb.NodeState_NS_DECOMMISSIONED),
+		NumLostNms:            count(pb.NodeState_NS_LOST),
+		NumRebootedNms:        count(pb.NodeState_NS_REBOOTED),
+		NumShutdownNms:        count(pb.NodeState_NS_SHUTDOWN),
+	}}, nil
+}
+
+func (m *Manager) getResourceTypeInfo(caller, *pb.GetAllResourceTypeInfoRequest) (*pb.GetAllResourceTypeInfoResponse, error) {
+	return &pb.GetAllResourceTypeInfoResponse{ResourceTypeInfo: m.resourceTypes()}, nil
+}
+
+// getQueueInfo shows the queues as equal children of the root, each of which may
+// use the whole cluster.
+func (m *Manager) getQueueInfo(_ caller, req *pb.GetQueueInfoRequest) (*pb.GetQueueInfoResponse, error) {
+	leaf := func(name string) *pb.QueueInfo {
+		return m.queueInfo(name, rootQueue+"."+name, 1/float32(len(m.settings.queues)))
+	}
+	switch name := strings.TrimPrefix(req.GetQueueName(), rootQueue+"."); {
+	case name == rootQueue:
+		root := m.queueInfo(rootQueue, rootQueue, 1)
+		if req.GetIncludeChildQueues() {
+			root.ChildQueues = convert.All(m.settings.queues, leaf)
+		}
+		return &pb.GetQueueInfoResponse{QueueInfo: root}, nil
+	case slices.Contains(m.settings.queues, name):
+		return &pb.GetQueueInfoResponse{QueueInfo: leaf(name)}, nil
+	}
+	return &pb.GetQueueInfoResponse{}, nil // as Hadoop answers for an unknown queue
+}
+
+func (m *Manager) queueInfo(name, path string, share float32) *pb.QueueInfo {
+	var used records.Resource
+	var apps, containers, pending int
+	for _, app := range m.unfinished {
+		if path == rootQueue || app.queue == path {
+			apps, containers, pending = apps+1, containers+len(app.containers), pending+app.session.asks.pending()
+			for _, c := range app.containers {
+				used = used.Add(c.charge())
+			}
+		}
+	}
+	free := m.headroom()
+	return &pb.QueueInfo{
+		QueueName:            &name,
+		QueuePath:            &path,
+		State:                pb.QueueState_Q_RUNNING.Enum(),
+		Capacity:             &share,
+		MaximumCapacity:      new(float32(1)),
+		CurrentCapacity:      new(float32(used.MemoryMB) / float32(max(used.MemoryMB+free.MemoryMB, 1)) / share),
+		AccessibleNodeLabels: []string{"*"},
+		QueueStatistics: &pb.QueueStatistics{
+			NumAppsRunning:      new(int64(apps)),
+			AllocatedContainers: new(int64(containers)),
+			PendingContainers:   new(int64(pending)),
+			AllocatedMemoryMB:   &used.MemoryMB,
+			AllocatedVCores:     new(int64(used.VCores)),
+			AvailableMemoryMB:   &free.MemoryMB,
+			AvailableVCores:     new(int64(free.VCores)),
+		},
+	}
+}

@@ -1,0 +1,112 @@
+package resourcemanager
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/yarnam/yarnam/internal/convert"
+	"github.com/yarnam/yarnam/records"
+)
+
+// Application is what the manager believes of an application.
+// yarntest.Application has the same fields, and documents them.
+type Application struct {
+	ID          records.ApplicationID
+	Name        string
+	Attempt     records.AttemptID
+	Master      records.ContainerID
+	Registered  bool
+	Finished    bool
+	Status      records.FinalStatus
+	Diagnostics string
+	Pending     int
+	Granted     int
+	Containers  []records.Container
+	Running     []records.ContainerID
+}
+
+// Applications lists all that were ever submitted, in that order.
+func (m *Manager) Applications() (views []Application) {
+	m.locked(func() { views = convert.All(m.submitted, (*application).view) })
+	return views
+}
+
+// Application returns one application, if it was ever submitted.
+func (m *Manager) Application(id records.ApplicationID) (view Application, ok bool) {
+	m.locked(func() {
+		if app := m.applications[id]; app != nil {
+			view, ok = app.view(), true
+		}
+	})
+	return view, ok
+}
+
+// Finished returns a channel that is closed when an application is over, or nil
+// if it was never submitted.
+func (m *Manager) Finished(id records.ApplicationID) (done <-chan struct{}) {
+	m.locked(func() {
+		if app := m.applications[id]; app != nil {
+			done = app.done
+		}
+	})
+	return done
+}
+
+func (app *application) view() Application {
+	view := Application{
+		ID:          app.id,
+		Name:        app.spec.GetApplicationName(),
+		Attempt:     app.current().id,
+		Master:      app.current().master,
+		Registered:  app.session.last != nil,
+		Finished:    app.finished(),
+		Status:      convert.FinalStatusFromPB(app.final),
+		Diagnostics: app.diagnostics,
+		Pending:     app.session.asks.pending(),
+		Granted:     app.granted,
+	}
+	for _, c := range app.tasks() {
+		view.Containers = append(view.Containers, convert.ContainerFromPB(c.message()))
+		if c.stage == running {
+			view.Running = append(view.Running, c.id)
+		}
+	}
+	return view
+}
+
+// tasks lists the live containers other than the master's own.
+func (app *application) tasks() []*container {
+	return slices.DeleteFunc(app.containers.sorted(), (*container).isMaster)
+}
+
+// Nodes lists the nodes that have registered since the manager last started.
+func (m *Manager) Nodes() (reports []records.NodeReport) {
+	m.locked(func() {
+		reports = convert.All(m.registered, func(n *node) records.NodeReport { return convert.NodeReportFromPB(n.report()) })
+	})
+	return reports
+}
+
+// Leaks describes what applications have left behind, or still hold.
+func (m *Manager) Leaks() (leaks []string) {
+	m.locked(func() {
+		for _, app := range m.submitted {
+			leaks = append(leaks, app.leaks...)
+			if !app.current().finishing() {
+				leaks = append(leaks, app.holdings("is running")...)
+			}
+		}
+	})
+	return leaks
+}
+
+// holdings describes the application's asks and tasks as leaks.
+func (app *application) holdings(when string) []string {
+	leaks := convert.All(app.tasks(), func(c *container) string {
+		return fmt.Sprintf("%v %s with %v held on %v", app.id, when, c.id, c.node.id)
+	})
+	if n := app.session.asks.pending(); n > 0 {
+		leaks = append(leaks, fmt.Sprintf("%v %s with %d more asked for", app.id, when, n))
+	}
+	return leaks
+}
