@@ -77,3 +77,12 @@ func (m *Manager) withContainer(id records.ContainerID, f func(*container) error
 	})
 	return err
 }
+
+// CutConnections closes every connection to the manager.
+func (m *Manager) CutConnections() { m.locked(m.cutConnections) }
+
+func (m *Manager) cutConnections() {
+	for _, s := range m.servers {
+		s.CutConnections()
+	}
+}

@@ -134,9 +134,7 @@ func (m *Manager) stop() {
 	for _, app := range slices.Clone(m.unfinished) {
 		m.forget(app)
 	}
-	for _, s := range m.servers {
-		s.CutConnections()
-	}
+	m.cutConnections()
 }
 
 func (m *Manager) start() {

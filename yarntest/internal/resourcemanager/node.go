@@ -21,6 +21,7 @@ type node struct {
 	health            *pb.NodeHealthStatus
 	keys              nodeKeys // the newest that it is known to have
 	last              *pb.NodeHeartbeatResponse
+	heard             bool // it has heartbeated since it registered, so it has taken in the reply
 	expiry, drainTime *time.Timer
 
 	containers     containerSet

@@ -96,7 +96,7 @@ func (s *search) block(a *ask) {
 // nil if it may not.
 func (s *search) route(a *ask, n *node) []string {
 	switch {
-	case n.state != pb.NodeState_NS_RUNNING || n.label != a.rows[anywhere].label:
+	case n.state != pb.NodeState_NS_RUNNING || !n.heard || n.label != a.rows[anywhere].label:
 		return nil
 	case s.blocked[n] || s.blacklist[n.name] || s.blacklist[n.rack]:
 		return nil

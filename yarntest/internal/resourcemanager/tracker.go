@@ -28,6 +28,7 @@ func (m *Manager) registerNodeManager(_ caller, req *pb.RegisterNodeManagerReque
 		m.updateContainers(n, convert.All(req.GetContainerStatuses(), plainStatus))
 	}
 	n.keys, n.last = m.keys.node, &pb.NodeHeartbeatResponse{ResponseId: new(int32(0))}
+	n.heard = false
 	m.expectNodeHeartbeat(n)
 	for _, app := range m.unfinished {
 		delete(app.session.nmKeys, id)
@@ -143,6 +144,9 @@ func (m *Manager) nodeHeartbeat(_ caller, req *pb.NodeHeartbeatRequest) (*pb.Nod
 		return order(pb.NodeAction_RESYNC, "Too far behind"), nil
 	}
 	m.expectNodeHeartbeat(n)
+	if !n.heard {
+		n.heard, m.changed = true, true
+	}
 	m.updateHealth(n, status.GetNodeHealthStatus())
 	m.updateContainers(n, status.GetContainersStatuses())
 	for _, c := range status.GetIncreasedContainers() {

@@ -1,6 +1,7 @@
 package resourcemanager
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -31,25 +32,37 @@ func (m *Manager) Applications() (views []Application) {
 	return views
 }
 
-// Application returns one application, if it was ever submitted.
-func (m *Manager) Application(id records.ApplicationID) (view Application, ok bool) {
-	m.locked(func() {
-		if app := m.applications[id]; app != nil {
-			view, ok = app.view(), true
-		}
-	})
-	return view, ok
+// Application returns one application.
+func (m *Manager) Application(id records.ApplicationID) (view Application, err error) {
+	err = m.withApplication(id, func(app *application) { view = app.view() })
+	return view, err
 }
 
-// Finished returns a channel that is closed when an application is over, or nil
-// if it was never submitted.
-func (m *Manager) Finished(id records.ApplicationID) (done <-chan struct{}) {
+// Wait returns once an application has finished.
+func (m *Manager) Wait(ctx context.Context, id records.ApplicationID) error {
+	var done <-chan struct{}
+	if err := m.withApplication(id, func(app *application) { done = app.done }); err != nil {
+		return err
+	}
+	select {
+	case <-done:
+		return nil
+	case <-m.ctx.Done():
+		return fmt.Errorf("the cluster was closed before %v finished", id)
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for %v: %w", id, context.Cause(ctx))
+	}
+}
+
+func (m *Manager) withApplication(id records.ApplicationID, f func(*application)) (err error) {
 	m.locked(func() {
 		if app := m.applications[id]; app != nil {
-			done = app.done
+			f(app)
+		} else {
+			err = fmt.Errorf("the ResourceManager has no application %v", id)
 		}
 	})
-	return done
+	return err
 }
 
 func (app *application) view() Application {
