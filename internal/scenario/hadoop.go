@@ -1,0 +1,142 @@
+package scenario
+
+import (
+	"regexp"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/yarnam/yarnam/conf"
+	"github.com/yarnam/yarnam/internal/convert"
+	"github.com/yarnam/yarnam/internal/hadooptest"
+	"github.com/yarnam/yarnam/internal/pb"
+	"github.com/yarnam/yarnam/records"
+)
+
+// Standard describes the real cluster that the scenarios share.
+func Standard(fair bool) hadooptest.Options {
+	return hadooptest.Options{NodeManagers: nodeCount, DataNodes: 1, FairScheduler: fair}
+}
+
+// OnHadoop lends the test a real cluster, as [hadooptest.Use] does.
+func OnHadoop(t testing.TB, opts hadooptest.Options) *Env {
+	t.Helper()
+	env := &Env{Hadoop: hadooptest.Use(t, opts), Fair: opts.FairScheduler}
+	env.Cluster = &hadoop{env: env, c: env.Hadoop, opts: opts}
+	return env
+}
+
+// hadoop is a [Cluster] of real daemons.
+type hadoop struct {
+	env     *Env
+	c       *hadooptest.Cluster
+	opts    hadooptest.Options
+	stopped hadooptest.Daemon // the ResourceManager that is down, if any
+}
+
+func (h *hadoop) SiteDir() string { return h.c.ConfDir() }
+
+func (h *hadoop) KillContainer(t testing.TB, id records.ContainerID) {
+	t.Helper()
+	h.c.SignalContainer(t, id.String(), syscall.SIGKILL)
+}
+
+func (h *hadoop) StopRM(t testing.TB) {
+	t.Helper()
+	nodes := len(h.env.Nodes(t))
+	h.stopped = h.c.ActiveRM(t)
+	h.c.Kill(t, h.stopped)
+	t.Cleanup(func() {
+		h.StartRM(t)
+		Eventually(t, "the nodes to rejoin", func() bool { return len(h.env.Nodes(t)) >= nodes })
+	})
+}
+
+func (h *hadoop) StartRM(t testing.TB) {
+	t.Helper()
+	if h.stopped != "" {
+		h.c.Start(t, h.stopped)
+		h.stopped = ""
+	}
+}
+
+// LoseNode signs the dead node off in its name, which spares the ten minutes
+// that the ResourceManager would wait for it.
+func (h *hadoop) LoseNode(t testing.TB, id records.NodeID) {
+	t.Helper()
+	daemon, nodes := h.c.NodeManager(t, id.String()), len(h.env.Nodes(t))
+	h.c.Kill(t, daemon)
+	h.c.KillContainers(t, daemon)
+	Must(t, h.env.Call(t, conf.TrackerPort, "unRegisterNodeManager",
+		&pb.UnRegisterNodeManagerRequest{NodeId: convert.NodeIDToPB(id)}, &pb.UnRegisterNodeManagerResponse{}))
+	t.Cleanup(func() {
+		h.c.Start(t, daemon)
+		h.env.AwaitNodes(t, nodes)
+	})
+}
+
+// View draws on the ResourceManager's web service and its log.
+func (h *hadoop) View(t testing.TB, id records.ApplicationID) View {
+	t.Helper()
+	app := h.c.App(t, id.String())
+	view := View{Diagnostics: app.Diagnostics}
+	for _, status := range []records.FinalStatus{records.FinalSucceeded, records.FinalFailed, records.FinalKilled, records.FinalEnded} {
+		if status.String() == app.FinalStatus {
+			view.Status = status
+		}
+	}
+	for _, row := range app.ResourceRequests {
+		if row.ResourceName == "*" {
+			view.Pending += row.NumContainers
+		}
+	}
+	var masters []records.ContainerID
+	for _, attempt := range h.c.Attempts(t, id.String()) {
+		master, _ := records.ParseContainerID(attempt.ContainerID) // zero if it has none
+		masters = append(masters, master)
+		if number := int32(attempt.ID); number > view.Attempt.Attempt { //nolint:gosec // A small count.
+			view.Attempt, view.Master = records.AttemptID{Application: id, Attempt: number}, master
+		}
+	}
+	if view.Master == (records.ContainerID{}) && !app.UnmanagedApplication {
+		view.Pending = 0 // it is the ask for the master
+	}
+	if view.Attempt.Attempt > 0 && app.RunningContainers > 0 {
+		view.Containers = slices.DeleteFunc(h.liveContainers(t, view.Attempt), func(c records.ContainerID) bool { return slices.Contains(masters, c) })
+	}
+	h.readLog(t, &view, masters)
+	return view
+}
+
+func (h *hadoop) liveContainers(t testing.TB, attempt records.AttemptID) []records.ContainerID {
+	t.Helper()
+	var reply pb.GetContainersResponse
+	Must(t, h.env.Call(t, conf.ClientPort, "getContainers", &pb.GetContainersRequest{ApplicationAttemptId: convert.AttemptIDToPB(attempt)}, &reply))
+	ids := convert.All(reply.GetContainers(), func(c *pb.ContainerReport) records.ContainerID { return convert.ContainerIDFromPB(c.GetContainerId()) })
+	slices.SortFunc(ids, records.ContainerID.Compare)
+	return ids
+}
+
+var transition = regexp.MustCompile(`(container_\w+) Container Transitioned from \w+ to (ALLOCATED|RUNNING)`)
+
+// readLog fills in what no interface of the ResourceManager tells.
+func (h *hadoop) readLog(t testing.TB, view *View, masters []records.ContainerID) {
+	t.Helper()
+	log := h.c.Log(t, hadooptest.RM1)
+	if h.opts.RMHA {
+		log += h.c.Log(t, hadooptest.RM2)
+	}
+	seenRunning := map[records.ContainerID]bool{}
+	for _, match := range transition.FindAllStringSubmatch(log, -1) {
+		id, err := records.ParseContainerID(match[1])
+		Must(t, err)
+		switch {
+		case id.Attempt.Application != view.Attempt.Application || slices.Contains(masters, id):
+		case match[2] == "ALLOCATED":
+			view.Granted++
+		default:
+			seenRunning[id] = true
+		}
+	}
+	view.Running = slices.DeleteFunc(slices.Clone(view.Containers), func(id records.ContainerID) bool { return !seenRunning[id] })
+}

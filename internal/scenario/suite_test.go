@@ -1,0 +1,56 @@
+package scenario_test
+
+import (
+	"flag"
+	"reflect"
+	"testing"
+
+	"github.com/yarnam/yarnam/internal/hadooptest"
+	"github.com/yarnam/yarnam/internal/scenario"
+)
+
+// Every exported method of these types is a scenario, with the signature
+// func(*testing.T, *scenario.Env).
+type (
+	// Shared scenarios run in parallel on one real cluster. They harm no daemon
+	// and leave room for others.
+	Shared struct{}
+	// Disruptive scenarios have the real cluster to themselves, and leave it whole.
+	Disruptive struct{}
+	// HadoopOnly scenarios run once, on the capacity scheduler's cluster, and have
+	// it to themselves unless they call t.Parallel.
+	HadoopOnly struct{}
+)
+
+func TestMain(m *testing.M) {
+	// Scenarios mostly wait, so more can run at once than there are cores. The
+	// command line is read later, and overrides this.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	hadooptest.Main(m)
+}
+
+// TestEmbedded gives each scenario a cluster of its own.
+func TestEmbedded(t *testing.T) {
+	start := func(t *testing.T) *scenario.Env {
+		t.Parallel()
+		return scenario.OnEmbedded(t, nil)
+	}
+	runAll(t, Shared{}, start)
+	runAll(t, Disruptive{}, start)
+}
+
+// runAll runs each method of suite as a subtest.
+func runAll(t *testing.T, suite any, start func(*testing.T) *scenario.Env) {
+	t.Helper()
+	for method, value := range reflect.ValueOf(suite).Methods() {
+		t.Run(method.Name, func(t *testing.T) {
+			body, ok := value.Interface().(func(*testing.T, *scenario.Env))
+			if !ok {
+				t.Fatalf("a scenario is a func(*testing.T, *scenario.Env), not a %v", value.Type())
+			}
+			body(t, start(t))
+		})
+	}
+}
