@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -27,6 +26,7 @@ const (
 const (
 	rmPrefix     = "yarn.resourcemanager."
 	rmHostname   = rmPrefix + "hostname"
+	rmHA         = rmPrefix + "ha.enabled"
 	rmIDs        = rmPrefix + "ha.rm-ids"
 	nameNodeRPC  = "dfs.namenode.rpc-address."
 	nameNodePort = 8020
@@ -41,27 +41,38 @@ func (c *Config) ResourceManagers(port Port) ([]string, error) {
 		return nil, fmt.Errorf("conf: unknown ResourceManager port %d", port)
 	}
 	suffixes := []string{""}
-	if c.Bool(rmPrefix+"ha.enabled", false) {
+	if c.Bool(rmHA, false) {
 		if suffixes = c.idSuffixes(rmIDs); suffixes == nil {
 			return nil, c.noResourceManager(rmIDs + ", as high availability is on")
 		}
 	}
 	addresses := make([]string, len(suffixes))
 	for i, suffix := range suffixes {
-		keys := []string{key + suffix, rmHostname + suffix}
-		set := slices.IndexFunc(keys, func(k string) bool { return c.Source(k) != "" && c.Get(k) != "" })
-		if set < 0 || c.onlyDefaultHost(keys[set]) {
-			return nil, c.noResourceManager(keys[1] + " or " + keys[0])
-		}
 		var err error
-		if addresses[i], err = c.address(keys[set], defaultPort); err != nil {
+		if addresses[i], err = c.resourceManager(key, suffix, defaultPort); err != nil {
 			return nil, err
-		}
-		if _, _, err := net.SplitHostPort(c.Get(keys[set])); err == nil && set == 1 {
-			return nil, fmt.Errorf("conf: %s must not have a port, as it serves several; put that in %s", c.describe(keys[1]), keys[0])
 		}
 	}
 	return addresses, nil
+}
+
+// resourceManager takes one address from the port's own key, or else from the host name's.
+func (c *Config) resourceManager(portKey, idSuffix string, defaultPort int) (string, error) {
+	own, hostname := portKey+idSuffix, rmHostname+idSuffix
+	isSet := func(key string) bool { return c.Source(key) != "" && c.Get(key) != "" }
+	switch {
+	case isSet(own) && !c.onlyDefaultHost(own):
+		return c.address(own, defaultPort)
+	case isSet(hostname):
+		if _, _, err := net.SplitHostPort(c.Get(hostname)); err == nil {
+			return "", fmt.Errorf("conf: %s must not have a port, as it serves several; put that in %s", c.describe(hostname), own)
+		}
+		return c.address(hostname, defaultPort)
+	case idSuffix == "" && isSet(rmIDs):
+		return "", c.noResourceManager(fmt.Sprintf("%s to true, not %q, for %s to count", c.describe(rmHA), c.Get(rmHA), rmIDs))
+	default:
+		return "", c.noResourceManager(hostname + " or " + own)
+	}
 }
 
 func (c *Config) portKey(port Port) (key string, defaultPort int) {

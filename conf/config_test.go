@@ -125,6 +125,7 @@ func TestResourceManagers(t *testing.T) {
 		{conf.New(values{rm + "address": "${" + rm + "hostname}:1"}), true, []string{rm + "hostname"}},
 		{ha.With(values{rm + "ha.rm-ids": "rm1,rm3"}), true, []string{rm + "hostname.rm3"}},
 		{ha.With(values{rm + "ha.rm-ids": ""}), true, []string{"rm-ids"}},
+		{conf.New(values{rm + "ha.rm-ids": "rm1", rm + "ha.enabled": "yes"}), true, []string{rm + "ha.enabled", `not "yes"`}},
 		{conf.New(values{rm + "address": "a:http"}), false, []string{rm + "address", "port"}},
 		{conf.New(values{rm + "hostname": "a,b"}), false, []string{"not one host"}},
 		{conf.New(values{rm + "hostname": "a:8032"}), false, []string{rm + "hostname", "must not have a port"}},
