@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"syscall"
 
 	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/rpc"
@@ -42,7 +43,8 @@ var (
 func isTransient(err error) bool {
 	lasting := []error{
 		ErrFenced, ErrNotFound, ErrCorrupt, ErrVersion, ErrUnsupported, ErrClosed,
-		fs.ErrPermission, rpc.ErrAccessDenied, rpc.ErrInvalidToken, rpc.ErrNoCredentials,
+		fs.ErrPermission, rpc.ErrAccessDenied, rpc.ErrInvalidToken, rpc.ErrNoCredentials, rpc.ErrAuthentication,
+		syscall.ENOTDIR, syscall.EROFS,
 	}
 	return !slices.ContainsFunc(lasting, func(target error) bool { return errors.Is(err, target) })
 }

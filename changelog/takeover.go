@@ -34,9 +34,12 @@ func (w *writer) claim(ctx context.Context, attempt int) error {
 }
 
 func (w *writer) currentEpoch(ctx context.Context) (epoch, error) {
-	err := checkPlain(ctx, w.store, w.root.Path)
+	info, err := w.store.Stat(ctx, w.root.Path)
+	if err == nil {
+		err = info.CheckPlain()
+	}
 	var epochs []epoch
-	for i := 0; i < looks && err == nil && len(epochs) != 1; i++ {
+	for i := 0; i < looks && err == nil && info.Dir && len(epochs) != 1; i++ {
 		var names []string
 		names, err = w.store.List(ctx, w.root.Path)
 		epochs = epochsIn(names)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
@@ -36,6 +37,7 @@ type HDFS struct {
 	options         hdfs.ClientOptions // all but the dial functions
 	datanodeTimeout time.Duration
 	suspects        suspects
+	answered        atomic.Bool // a call to the NameNode has succeeded
 
 	life context.Context
 	end  context.CancelCauseFunc

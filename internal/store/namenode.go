@@ -22,7 +22,7 @@ const (
 	renewInterval = 20 * time.Second
 	renewTimeout  = 5 * time.Second
 
-	// readyPatience bounds the wait for a NameNode that is up but asks us to try later.
+	// readyPatience bounds the wait for a NameNode that is restarting, or asks us to try later.
 	readyPatience = 2 * time.Minute
 
 	createFlagField = 4    // of CreateRequestProto
@@ -101,10 +101,17 @@ func (s *session) addBlock(request []byte) ([]byte, error) {
 func (h *HDFS) call(ctx context.Context, method string, request []byte) ([]byte, error) {
 	var in, out emptypb.Empty
 	in.ProtoReflect().SetUnknown(request)
-	err := Retry(ctx, readyPatience, isNotReady, func() error {
-		return h.namenode.Call(ctx, method, &in, &out)
-	})
-	return out.ProtoReflect().GetUnknown(), classify(err)
+	// Without high availability a site's retries last seconds. That suits a wrong address, but a
+	// NameNode that we have heard from is worth waiting for while it restarts.
+	transient := func(err error) bool {
+		return isNotReady(err) || errors.Is(err, rpc.ErrUnavailable) && h.answered.Load()
+	}
+	err := Retry(ctx, readyPatience, transient, func() error { return h.namenode.Call(ctx, method, &in, &out) })
+	if err != nil {
+		return nil, classify(err)
+	}
+	h.answered.Store(true)
+	return out.ProtoReflect().GetUnknown(), nil
 }
 
 // exception returns the Java exception behind err, its class without the package.
