@@ -46,6 +46,7 @@ func (f *FS) Resolve(name string) (string, error) {
 }
 
 // Home returns the URL of the user's home directory on the default file system. It need not exist.
+// Where fs.defaultFS is a local directory other than the root, the home is user/NAME below that.
 func (f *FS) Home(context.Context) (string, error) {
 	l, err := f.mounts().Home()
 	if err != nil {

@@ -24,6 +24,8 @@ const (
 	// completePatience bounds the wait for the datanodes to report a closed file's last block.
 	completePatience = time.Minute
 
+	protectionKey = "dfs.data.transfer.protection"
+
 	blockSizeStep = 1 << 20 // a multiple of any checksum chunk
 	flagEncrypted = 0x02    // in HdfsFileStatusProto.flags
 )
@@ -84,17 +86,16 @@ func leastProtection(site *conf.Config) (string, error) {
 	if site.Bool("dfs.encrypt.data.transfer", false) {
 		return hdfs.DataTransferProtectionPrivacy, nil
 	}
-	const key = "dfs.data.transfer.protection"
 	rising := []string{
 		hdfs.DataTransferProtectionAuthentication,
 		hdfs.DataTransferProtectionIntegrity,
 		hdfs.DataTransferProtectionPrivacy,
 	}
 	var accepted []int
-	for _, name := range site.Strings(key) {
+	for _, name := range site.Strings(protectionKey) {
 		level := slices.Index(rising, strings.ToLower(name))
 		if level < 0 {
-			return "", fmt.Errorf("%s has %q: want %s", key, name, strings.Join(rising, ", "))
+			return "", fmt.Errorf("%s has %q: want %s", protectionKey, name, strings.Join(rising, ", "))
 		}
 		accepted = append(accepted, level)
 	}

@@ -89,10 +89,13 @@ func (w *hdfsWriter) do(ctx context.Context, op string, f func() error) error {
 	s := w.session
 	return s.do(ctx, op, w.path, func(*hdfs.Client) error {
 		err := f()
-		if hdfs.IsErrWritePipelineFailed(err) && s.life.Err() == nil {
-			s.hdfs.suspects.report(s.pipeline)
-			return fmt.Errorf("%w among %v: %w", ErrDatanode, addressesOf(s.pipeline), err)
+		if !hdfs.IsErrWritePipelineFailed(err) || isUnderProtected(err) || s.life.Err() != nil {
+			return err
 		}
-		return err
+		s.hdfs.suspects.report(s.pipeline)
+		if s.hdfs.dialer.Secure() && s.hdfs.options.DataTransferProtection == "" {
+			err = fmt.Errorf("%w (if the datanodes have %s set, this site needs it too)", err, protectionKey)
+		}
+		return fmt.Errorf("%w among %v: %w", ErrDatanode, addressesOf(s.pipeline), err)
 	})
 }

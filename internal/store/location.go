@@ -33,6 +33,12 @@ func (l Location) Join(names ...string) Location {
 	return l
 }
 
+// at returns the location of an absolute path on the file system of l.
+func (l Location) at(absolute string) Location {
+	l.Path = path.Clean(absolute)
+	return l
+}
+
 // Locate resolves a URL, or a path on the default file system. A relative path starts from the
 // user's home on HDFS, and from the working directory locally.
 func (m *Mounts) Locate(name string) (Location, error) {
@@ -50,19 +56,20 @@ func (m *Mounts) Locate(name string) (Location, error) {
 	case root.Scheme == SchemeFile:
 		return locateLocal(name)
 	case path.IsAbs(name):
-		return root.Join(name), nil
+		return root.at(name), nil
 	default:
 		return m.homeOn(root).Join(name), nil
 	}
 }
 
-// Home returns the user's home directory on the default file system.
+// Home returns the user's home directory on the default file system. A local fs.defaultFS that names a
+// directory has the homes below that, as HDFS has below its root.
 func (m *Mounts) Home() (Location, error) {
 	root, err := m.defaultFS()
 	if err != nil {
 		return Location{}, err
 	}
-	if root.Scheme == SchemeHDFS {
+	if root.Scheme == SchemeHDFS || root.Path != "/" {
 		return m.homeOn(root), nil
 	}
 	for _, variable := range []string{"HOME", "USERPROFILE"} {
@@ -78,10 +85,13 @@ func (m *Mounts) homeOn(root Location) Location {
 	if prefix == "" {
 		prefix = "/user"
 	}
+	if root.Scheme == SchemeHDFS {
+		root = root.at("/")
+	}
 	return root.Join(prefix, m.dialer.Credentials().User())
 }
 
-// defaultFS returns the root of the file system that fs.defaultFS names.
+// defaultFS returns what fs.defaultFS names.
 func (m *Mounts) defaultFS() (Location, error) {
 	name := strings.TrimSpace(m.dialer.Config().Get("fs.defaultFS"))
 	switch {
@@ -94,7 +104,6 @@ func (m *Mounts) defaultFS() (Location, error) {
 	if err != nil {
 		return Location{}, fmt.Errorf("fs.defaultFS: %w", err)
 	}
-	root.Path = "/"
 	return root, nil
 }
 
@@ -107,7 +116,7 @@ func (m *Mounts) locateURL(name string) (Location, error) {
 	if err != nil || root.Scheme != SchemeHDFS {
 		return Location{}, fmt.Errorf("%s names no NameNode, and fs.defaultFS is not an hdfs:// URL", name)
 	}
-	return root.Join(l.Path), nil
+	return root.at(l.Path), nil
 }
 
 // isURL tells a name with a scheme from a path, even one that starts with a Windows drive.

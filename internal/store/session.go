@@ -3,13 +3,16 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
 
 	"github.com/yarnam/yarnam/internal/pb"
+	"github.com/yarnam/yarnam/rpc"
 )
 
 // A session is one client of the library, for one operation or one open file. The library takes no
@@ -77,11 +80,17 @@ func (s *session) explain(err error) error {
 	} else if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	if s.life.Err() != nil {
+	switch {
+	case s.life.Err() != nil:
 		return interrupted(s.life, err)
+	case isUnderProtected(err):
+		return fmt.Errorf("%w: a datanode offers less protection than this site's %s asks: %w", rpc.ErrAuthentication, protectionKey, err)
 	}
 	return err
 }
+
+// isUnderProtected reports whether the library has refused the protection that a datanode offers.
+func isUnderProtected(err error) bool { return strings.Contains(err.Error(), "invalid qop") }
 
 func (s *session) close() {
 	s.end(fs.ErrClosed)
