@@ -88,10 +88,7 @@ func (a *App) Master(t testing.TB, attempt int32) *rpc.Dialer {
 		token = convert.TokenFromPB(a.Report(t).GetAmRmToken())
 		return !token.IsZero()
 	})
-	d, err := rpc.NewDialer(rpc.Options{Getenv: func(key string) string {
-		return cmp.Or(vars[key], a.submission.Env[key], a.env.Getenv(key))
-	}})
-	Must(t, err)
+	d := a.env.dialer(t, func(key string) string { return cmp.Or(vars[key], a.submission.Env[key], a.env.Getenv(key)) })
 	if !token.IsZero() {
 		d.Credentials().AddToken(token)
 	}
@@ -106,6 +103,7 @@ func (a *App) findHandover(t testing.TB, attempt int32, vars map[string]string) 
 	for _, file := range files {
 		if id, err := records.ParseContainerID(file.Name()); err == nil && id.Attempt.Attempt == attempt {
 			vars["CONTAINER_ID"], vars["HADOOP_TOKEN_FILE_LOCATION"] = file.Name(), filepath.Join(a.handover, file.Name())
+			vars["APPLICATION_WEB_PROXY_BASE"] = "/proxy/" + a.ID.String()
 			return true
 		}
 	}

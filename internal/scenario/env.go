@@ -85,7 +85,16 @@ func (e *Env) Environ() []string { return append(os.Environ(), "HADOOP_CONF_DIR=
 // Dialer returns a new dialer for a client, made from the site files.
 func (e *Env) Dialer(t testing.TB) *rpc.Dialer {
 	t.Helper()
-	d, err := rpc.NewDialer(rpc.Options{Getenv: e.Getenv})
+	return e.dialer(t, e.Getenv)
+}
+
+func (e *Env) dialer(t testing.TB, getenv func(string) string) *rpc.Dialer {
+	t.Helper()
+	opts := rpc.Options{Getenv: getenv}
+	if e.Embedded != nil {
+		opts.Dial = e.Embedded.Dialer().DialContext // its network may be in memory
+	}
+	d, err := rpc.NewDialer(opts)
 	Must(t, err)
 	return d
 }
@@ -218,9 +227,11 @@ func OnEmbedded(t testing.TB, site map[string]string) *Env {
 		"yarn.scheduler.minimum-allocation-mb":                    "128",
 	}
 	maps.Copy(settings, site)
-	c := yarntest.New(t, yarntest.Options{Nodes: nodeCount, Resource: records.Resource{MemoryMB: 64 << 10, VCores: 64}, Site: settings})
-	return &Env{Cluster: embedded{c}, Embedded: c}
+	return Wrap(yarntest.New(t, yarntest.Options{Nodes: nodeCount, Resource: records.Resource{MemoryMB: 64 << 10, VCores: 64}, Site: settings}))
 }
+
+// Wrap returns the Env of an embedded cluster of any shape.
+func Wrap(c *yarntest.Cluster) *Env { return &Env{Cluster: embedded{c}, Embedded: c} }
 
 // embedded is a [Cluster] in the process.
 type embedded struct{ c *yarntest.Cluster }

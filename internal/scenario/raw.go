@@ -108,7 +108,7 @@ func Row(id int64, location string, count int32) *pb.ResourceRequest {
 		ResourceName:         &location,
 		NumContainers:        &count,
 		Capability:           convert.ResourceToPB(records.Resource{MemoryMB: 128, VCores: 1}),
-		ExecutionTypeRequest: &pb.ExecutionTypeRequest{},
+		ExecutionTypeRequest: &pb.ExecutionTypeRequest{ExecutionType: pb.ExecutionType_GUARANTEED.Enum()},
 	}
 }
 

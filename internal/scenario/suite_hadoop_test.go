@@ -5,6 +5,7 @@ package scenario_test
 import (
 	"testing"
 
+	"github.com/yarnam/yarnam/internal/hadooptest"
 	"github.com/yarnam/yarnam/internal/scenario"
 )
 
@@ -14,6 +15,13 @@ func TestCapacity(t *testing.T) {
 }
 
 func TestFair(t *testing.T) { runOnHadoop(t, true) }
+
+func TestHurried(t *testing.T) {
+	runAll(t, Hurried{}, func(t *testing.T) *scenario.Env {
+		t.Parallel()
+		return scenario.OnHadoop(t, hadooptest.Options{NodeManagers: 1, Site: hurriedSite()})
+	})
+}
 
 // runOnHadoop relies on parallel subtests starting after all the others have ended.
 func runOnHadoop(t *testing.T, fair bool) {

@@ -2,6 +2,7 @@ package scenario_test
 
 import (
 	"flag"
+	"iter"
 	"reflect"
 	"testing"
 
@@ -41,16 +42,24 @@ func TestEmbedded(t *testing.T) {
 	runAll(t, Disruptive{}, start)
 }
 
-// runAll runs each method of suite as a subtest.
+// runAll runs each scenario of suite as a subtest.
 func runAll(t *testing.T, suite any, start func(*testing.T) *scenario.Env) {
 	t.Helper()
-	for method, value := range reflect.ValueOf(suite).Methods() {
-		t.Run(method.Name, func(t *testing.T) {
+	for name, body := range scenariosOf(t, suite) {
+		t.Run(name, func(t *testing.T) { body(t, start(t)) })
+	}
+}
+
+// scenariosOf yields the methods of suite, by name.
+func scenariosOf(t *testing.T, suite any) iter.Seq2[string, func(*testing.T, *scenario.Env)] {
+	return func(yield func(string, func(*testing.T, *scenario.Env)) bool) {
+		for method, value := range reflect.ValueOf(suite).Methods() {
 			body, ok := value.Interface().(func(*testing.T, *scenario.Env))
 			if !ok {
-				t.Fatalf("a scenario is a func(*testing.T, *scenario.Env), not a %v", value.Type())
+				t.Errorf("%s is a %v, and a scenario must be a func(*testing.T, *scenario.Env)", method.Name, value.Type())
+			} else if !yield(method.Name, body) {
+				return
 			}
-			body(t, start(t))
-		})
+		}
 	}
 }
