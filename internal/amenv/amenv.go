@@ -8,6 +8,7 @@ package amenv
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/yarnam/yarnam/records"
 )
@@ -29,6 +30,11 @@ const (
 	// Program holds the staged binary of the AM. See [DecodeProgram].
 	Program = "YARNAM_PROGRAM"
 )
+
+// Has reports whether name is one of the variables.
+func Has(name string) bool {
+	return slices.Contains([]string{ChangeLog, StagingDir, Keytab, Principal, Files, Program}, name)
+}
 
 // EncodeFiles returns the value of [Files].
 func EncodeFiles(files map[string]records.LocalResource) (string, error) { return encode(files) }

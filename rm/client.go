@@ -1,0 +1,101 @@
+package rm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/yarnam/yarnam/conf"
+	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+const (
+	maxWaitKey = "yarn.resourcemanager.connect.max-wait.ms"
+	// firstContactWait is short because a ResourceManager that has never
+	// answered is more likely misconfigured than restarting.
+	firstContactWait = 30 * time.Second
+)
+
+// A Client talks to one cluster's ResourceManagers. It is safe for concurrent use.
+type Client struct {
+	dialer    *rpc.Dialer
+	rpc       *rpc.Client
+	fs        *dfs.FS
+	addresses []string
+	maxWait   time.Duration // the site's; negative is for ever
+	reached   atomic.Bool
+}
+
+// New returns a client of the ResourceManagers in d's site files. It dials
+// nothing until the first call.
+//
+// A call outlasts an outage of yarn.resourcemanager.connect.max-wait.ms. Where
+// the site leaves that at Hadoop's 15 minutes, a client that has never had an
+// answer gives up after 30 seconds.
+func New(d *rpc.Dialer) (*Client, error) {
+	if d == nil {
+		return nil, errors.New("rm: New needs a Dialer: make one with rpc.NewDialer")
+	}
+	service, err := d.ResourceManager(conf.ClientPort)
+	if err != nil {
+		return nil, fmt.Errorf("rm: %w", err)
+	}
+	fs, err := dfs.New(d)
+	if err != nil {
+		return nil, fmt.Errorf("rm: %w", err)
+	}
+	c := &Client{dialer: d, fs: fs, addresses: service.Addresses, maxWait: service.Retry.MaxWait}
+	if d.Config().Source(maxWaitKey) == "" {
+		service.Retry.MaxWait = min(service.Retry.MaxWait, firstContactWait)
+	}
+	c.rpc = d.Client(service)
+	return c, nil
+}
+
+// Close ends the client's connections. Calls in progress and later ones, those
+// of its applications too, fail with [rpc.ErrClosed]. The applications keep
+// running. Close may be repeated.
+func (c *Client) Close() error { return errors.Join(c.rpc.Close(), c.fs.Close()) }
+
+// Attach returns a handle on an application that was submitted earlier, by any
+// program. It does no I/O. If the ResourceManager does not know the id, the
+// handle's methods fail with [rpc.ErrApplicationNotFound].
+func (c *Client) Attach(id records.ApplicationID) *Application {
+	return &Application{client: c, id: id}
+}
+
+func (c *Client) call(ctx context.Context, method string, request, response proto.Message) error {
+	for began := time.Now(); ; {
+		err := c.rpc.Call(ctx, method, request, response)
+		if err == nil {
+			c.reached.Store(true)
+		}
+		patient := c.reached.Load() && time.Since(began) < c.maxWait
+		if !patient || !errors.Is(err, rpc.ErrUnavailable) {
+			return err
+		}
+		if pause(ctx, began) != nil {
+			return err
+		}
+	}
+}
+
+// pause sleeps between two polls of a wait that began at the given time. A
+// twentieth of the time so far means that a short wait ends promptly, and a
+// long one costs the ResourceManager a call a second.
+func pause(ctx context.Context, began time.Time) error {
+	timer := time.NewTimer(min(max(time.Since(began)/20, 10*time.Millisecond), time.Second))
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
