@@ -161,8 +161,9 @@ func (c *Cluster) Dialer() *rpc.Dialer {
 // processes need as HADOOP_CONF_DIR.
 func (c *Cluster) SiteDir() string { return c.dir }
 
-// AddNode starts one more node, and returns once it has registered. Fields that
-// opts leaves zero take the cluster's values. The cluster closes the node.
+// AddNode starts one more node, and returns once it can be given containers.
+// Fields that opts leaves zero take the cluster's values. The cluster closes
+// the node.
 func (c *Cluster) AddNode(ctx context.Context, opts NodeOptions) (*Node, error) {
 	number, err := c.admit(&opts)
 	if err != nil {
@@ -182,6 +183,9 @@ func (c *Cluster) AddNode(ctx context.Context, opts NodeOptions) (*Node, error) 
 	n, err := StartNode(ctx, c.Dialer(), opts)
 	if err != nil {
 		return nil, err
+	}
+	if err := n.Heartbeat(ctx); err != nil { // a node gets no grants before its first
+		return nil, errors.Join(err, n.Close())
 	}
 	c.mu.Lock()
 	closed := c.closed

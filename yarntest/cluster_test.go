@@ -58,7 +58,6 @@ func TestPrivacy(t *testing.T) {
 func TestPreferenceGoesHostThenRackThenAnywhere(t *testing.T) {
 	inBubble(t, yarntest.Options{Nodes: 4, Racks: 2, Resource: records.Resource{MemoryMB: 1024, VCores: 1}}, func(t *testing.T, b bubble) {
 		_, am := b.env.RawMaster(t)
-		synctest.Wait()
 		am.Ask(t, scenario.Row(1, "node4", 3), scenario.Row(1, "/rack2", 3), scenario.Row(1, "*", 3))
 		hosts := convert.All(am.AwaitGrants(t, 3), func(c records.Container) string { return c.Node.Host })
 		if !slices.Equal(hosts, []string{"node4", "node2", "node3"}) {

@@ -379,7 +379,7 @@ func TestRollKeys(t *testing.T) {
 			t.Errorf("allocate with the first token = %v", err)
 		}
 		b.running(t, am, 1) // with a new token, whereupon the node drops the first key
-		if err := old.TryStart(am.Grant(t, 1)[0], "work"); !errors.Is(err, rpc.ErrInvalidToken) {
+		if err := old.TryStart(am.Grant(t, 1)[0], "work"); !errors.Is(err, rpc.ErrAuthentication) {
 			t.Errorf("a start with the node's first token = %v", err)
 		}
 	})
