@@ -26,6 +26,8 @@ type Submission struct {
 	Attempts int32
 	// Validity is how long a failed attempt counts. The default is for ever.
 	Validity time.Duration
+	// Lifetime is when the application is killed, in whole seconds. The default is never.
+	Lifetime time.Duration
 	// Queue is "default" by default.
 	Queue string
 	// Env is added to the environment of the master's dialer.
@@ -63,6 +65,11 @@ func (e *Env) Submit(t testing.TB, s Submission) *App {
 		MaxAppAttempts:                          new(cmp.Or(s.Attempts, 10)),
 		AttemptFailuresValidityInterval:         new(s.Validity.Milliseconds()),
 		AmContainerSpec:                         &pb.ContainerLaunchContext{},
+	}
+	if s.Lifetime > 0 {
+		spec.ApplicationTimeouts = []*pb.ApplicationTimeoutMap{{
+			ApplicationTimeoutType: pb.ApplicationTimeoutType_APP_TIMEOUT_LIFETIME.Enum(), Timeout: new(int64(s.Lifetime.Seconds())),
+		}}
 	}
 	if s.Managed {
 		app.handover = t.TempDir()

@@ -156,8 +156,9 @@ func (Shared) RMAnswersClients(t *testing.T, env *scenario.Env) {
 
 	if !env.Fair { // which makes queues on demand
 		lost := env.Submit(t, scenario.Submission{Queue: "absent"})
-		if text := lost.AwaitState(t, pb.YarnApplicationState_FAILED).GetDiagnostics(); !strings.Contains(text, "unknown queue: absent") {
-			t.Errorf("diagnostics are %q", text)
+		report := lost.AwaitState(t, pb.YarnApplicationState_FAILED)
+		if !strings.Contains(report.GetDiagnostics(), "unknown queue: absent") || report.GetCurrentApplicationAttemptId() != nil {
+			t.Errorf("rejected with %q in attempt %v", report.GetDiagnostics(), report.GetCurrentApplicationAttemptId())
 		}
 	}
 

@@ -23,6 +23,7 @@ type Hurried struct{}
 func hurriedSite() map[string]string {
 	return map[string]string{
 		"yarn.resourcemanager.rm.container-allocation.expiry-interval-ms":    "2000",
+		"yarn.resourcemanager.application-timeouts.monitor.interval-ms":      "200",
 		"yarn.am.liveness-monitor.expiry-interval-ms":                        "4000",
 		"yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs": "13",
 	}
@@ -54,6 +55,13 @@ func (Hurried) RMExpiresASilentMaster(t *testing.T, env *scenario.Env) {
 	}
 	_, err := am.TryAllocate(t, &pb.AllocateRequest{})
 	wantException(t, err, "ApplicationAttemptNotFoundException", "doesn't exist")
+}
+
+func (Hurried) RMEndsAnApplicationsLifetime(t *testing.T, env *scenario.Env) {
+	app := env.Submit(t, scenario.Submission{Lifetime: time.Second})
+	if text := app.AwaitState(t, pb.YarnApplicationState_KILLED).GetDiagnostics(); !strings.Contains(text, "exceeded the lifetime") {
+		t.Errorf("diagnostics are %q", text)
+	}
 }
 
 func (Hurried) RMRollsTheMastersKey(t *testing.T, env *scenario.Env) {

@@ -3,6 +3,7 @@ package resourcemanager
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -22,6 +23,8 @@ type application struct {
 	final               pb.FinalApplicationStatus
 	diagnostics         string
 	submitted, finishAt time.Time
+	launchAt            time.Time // of the first master
+	rejected            bool      // at submission, so its attempt never was
 	attempts            []*attempt
 	granted             int // to its masters, over all time
 	leaks               []string
@@ -76,6 +79,9 @@ func newSession() *session {
 
 func (app *application) current() *attempt { return app.attempts[len(app.attempts)-1] }
 func (app *application) finished() bool    { return !app.finishAt.IsZero() }
+
+// decided reports whether the application's final status can no longer change.
+func (app *application) decided() bool { return app.finished() || app.current().finishing() }
 
 func (app *application) keepsContainers() bool {
 	return app.spec.GetKeepContainersAcrossApplicationAttempts()
@@ -133,6 +139,9 @@ func (m *Manager) startAttempt(app *application) {
 }
 
 func (m *Manager) markLaunched(app *application) {
+	if app.launchAt.IsZero() {
+		app.launchAt = time.Now()
+	}
 	app.current().launched = true
 	app.current().state = pb.YarnApplicationAttemptState_APP_ATTEMPT_LAUNCHED
 	m.expectHeartbeat(app)
@@ -206,6 +215,24 @@ func (m *Manager) finishAsUnregistered(app *application) {
 
 func (m *Manager) fail(app *application, diagnostics string) {
 	m.finish(app, pb.YarnApplicationState_FAILED, pb.FinalApplicationStatus_APP_FAILED, diagnostics)
+}
+
+func (m *Manager) kill(app *application, diagnostics string) {
+	m.closeAttempt(app, pb.YarnApplicationAttemptState_APP_ATTEMPT_KILLED, diagnostics)
+	m.finish(app, pb.YarnApplicationState_KILLED, pb.FinalApplicationStatus_APP_KILLED, diagnostics)
+}
+
+// limitLifetime arms the time-out that an application was submitted with, if any.
+func (m *Manager) limitLifetime(app *application) {
+	for _, limit := range app.spec.GetApplicationTimeouts() {
+		if seconds := limit.GetTimeout(); seconds > 0 && seconds < math.MaxInt32 {
+			m.after(time.Duration(seconds)*time.Second-time.Since(app.submitted), func() {
+				if !app.decided() {
+					m.kill(app, "Application is killed by ResourceManager as it has exceeded the lifetime period.")
+				}
+			})
+		}
+	}
 }
 
 // finish ends an application whose last attempt is closed, and frees all it holds.

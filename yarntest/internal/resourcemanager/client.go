@@ -53,9 +53,11 @@ func (m *Manager) submitApplication(from caller, req *pb.SubmitApplicationReques
 	m.startAttempt(app)
 	if !slices.Contains(m.settings.queues, queue) {
 		why := fmt.Sprintf("Application %v submitted by user %s to unknown queue: %s", id, from.user, spec.GetQueue())
+		app.rejected = true
 		m.closeAttempt(app, pb.YarnApplicationAttemptState_APP_ATTEMPT_FAILED, why)
 		m.fail(app, why)
 	}
+	m.limitLifetime(app)
 	return &pb.SubmitApplicationResponse{}, nil
 }
 
@@ -87,15 +89,14 @@ func (m *Manager) forceKillApplication(from caller, req *pb.KillApplicationReque
 	if app == nil {
 		return nil, applicationNotFound.errorf("Trying to kill an absent application %v", id)
 	}
-	if app.finished() || app.current().finishing() {
+	if app.decided() {
 		return &pb.KillApplicationResponse{IsKillCompleted: new(true)}, nil
 	}
 	why := fmt.Sprintf("Application %v was killed by user %s", id, from.user)
 	if text := strings.TrimSpace(req.GetDiagnostics()); text != "" {
 		why += " with diagnostic message: " + text
 	}
-	m.closeAttempt(app, pb.YarnApplicationAttemptState_APP_ATTEMPT_KILLED, why)
-	m.finish(app, pb.YarnApplicationState_KILLED, pb.FinalApplicationStatus_APP_KILLED, why)
+	m.kill(app, why)
 	return &pb.KillApplicationResponse{IsKillCompleted: new(app.spec.GetUnmanagedAm())}, nil
 }
 

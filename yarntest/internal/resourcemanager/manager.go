@@ -144,6 +144,7 @@ func (m *Manager) start() {
 	m.lastApplication = 0
 	m.startKeys()
 	for _, app := range m.unfinished {
+		m.limitLifetime(app)
 		if app.current().launched {
 			m.expectHeartbeat(app)
 		}

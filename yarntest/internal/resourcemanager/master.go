@@ -202,7 +202,7 @@ func preemptionNotice(doomed []*container) *pb.PreemptionMessage {
 // it is unregistered only when it calls again, and keeps its containers until
 // it exits.
 func (m *Manager) finishApplicationMaster(from caller, req *pb.FinishApplicationMasterRequest) (*pb.FinishApplicationMasterResponse, error) {
-	if app := m.applications[from.attempt.Application]; app != nil && (app.finished() || app.current().finishing()) {
+	if app := m.applications[from.attempt.Application]; app != nil && app.decided() {
 		return &pb.FinishApplicationMasterResponse{IsUnregistered: new(true)}, nil
 	}
 	app := m.liveApplication(from.attempt)

@@ -82,11 +82,15 @@ func (m *Manager) applicationReport(from caller, app *application) *pb.Applicati
 		Progress:                    new(at.progress),
 		SubmitTime:                  millis(app.submitted),
 		StartTime:                   millis(app.submitted),
+		LaunchTime:                  millis(app.launchAt),
 		FinishTime:                  millis(app.finishAt),
 		AppResource_Usage: &pb.ApplicationResourceUsageReport{
 			NumUsedContainers: new(int32(len(app.containers))), //nolint:gosec // A small count.
 			UsedResources:     convert.ResourceToPB(used),
 		},
+	}
+	if app.rejected {
+		report.CurrentApplicationAttemptId = nil
 	}
 	if app.spec.GetUnmanagedAm() && from.user == app.user && at.state == pb.YarnApplicationAttemptState_APP_ATTEMPT_LAUNCHED {
 		report.AmRmToken = m.masterToken(at.id)
