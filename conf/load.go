@@ -17,6 +17,7 @@ import (
 const (
 	maxBytes = 16 << 20
 	maxFiles = 1000
+	maxDepth = 100 // of elements
 )
 
 // Load reads the site files that the environment names. It takes each file from the first of

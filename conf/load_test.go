@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -140,6 +141,7 @@ func TestRefusals(t *testing.T) {
 		"remote include":   {yarn(site(include("http://me:hunter2@127.0.0.1:1/a.xml"))), []string{"remote include", "http://127.0.0.1:1/a.xml"}},
 		"include bomb":     {doubling, []string{"too many includes"}},
 		"too large":        {yarn(site(strings.Repeat(" ", 16<<20))), []string{"yarn-site.xml", "too large"}},
+		"too deep":         {yarn(strings.Repeat("<value>", 1000)), []string{"yarn-site.xml:1:", "nested over"}},
 		"external entity":  {doctype(`<!ENTITY e SYSTEM "a.xml">`, "&e;"), []string{`external entity "e"`}},
 		"nested entities":  {doctype(`<!ENTITY a "x"><!ENTITY b "&a;&a;">`, "&b;"), []string{`entity "b" refused`}},
 		"entity bomb":      {doctype(`<!ENTITY e "`+strings.Repeat("x", 5000)+`">`, strings.Repeat("&e;", 5000)), []string{`entity "e"`, "too large"}},
@@ -231,8 +233,9 @@ func FuzzLoad(f *testing.F) {
 		f.Add(string(data))
 	}
 	f.Add(`<!DOCTYPE c [<!ENTITY e "${k}">]>` + site(prop("k", "${j}${env.X:-y}"), prop("j", "&e;")))
+	outside := regexp.MustCompile(`href\s*=\s*["'](/|[^"']*(\.\.|[:&]))`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(text, `="/`) || strings.Contains(text, "..") {
+		if outside.MatchString(text) {
 			t.Skip("an include could leave the test's directory")
 		}
 		c, err := conf.LoadDir(files{"yarn-site.xml": text}.write(t))

@@ -106,7 +106,9 @@ func (p *parser) handle(token xml.Token) error {
 		if p.depth == 0 && p.sawRoot {
 			return fmt.Errorf("malformed XML: <%s> after the end of the root element", t.Name.Local)
 		}
-		p.depth++
+		if p.depth++; p.depth > maxDepth {
+			return fmt.Errorf("elements are nested over %d deep", maxDepth)
+		}
 		p.sawRoot = true
 		return p.start(t)
 	case xml.EndElement:
