@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -180,12 +181,10 @@ func hostPort(text string, defaultPort int) (string, error) {
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
 		return "", errors.New("the port is not a number from 1 to 65535")
 	}
-	if net.ParseIP(host) == nil && (host == "" || strings.ContainsFunc(host, notInHostName)) {
+	if net.ParseIP(host) == nil && !hostName.MatchString(host) {
 		return "", errors.New("not one host or host:port")
 	}
 	return net.JoinHostPort(host, port), nil
 }
 
-func notInHostName(r rune) bool {
-	return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune(".-_", r))
-}
+var hostName = regexp.MustCompile(`^[\w.-]+$`)

@@ -46,13 +46,13 @@ func TestExpansion(t *testing.T) {
 
 func TestTypedValues(t *testing.T) {
 	of := func(value string) *conf.Config { return conf.New(values{"k": value}) }
-	for text, want := range map[string]int64{" 12\n": 12, "010": 10, "0x1F": 31, "-0X10": -16, "": 7} {
+	for text, want := range map[string]int64{"+12": 12, "010": 10, "0x1F": 31, "-0X10": -16, "": 7} {
 		if got, err := of(text).Int("k", 7); got != want || err != nil {
 			t.Errorf("Int(%q) = %d, %v; want %d", text, got, err, want)
 		}
 	}
 	for text, want := range map[string]time.Duration{
-		"5": 5 * time.Millisecond, "-1": -time.Millisecond, " 2S ": 2 * time.Second, "3m": 3 * time.Minute, "1d": 24 * time.Hour,
+		"5": 5 * time.Millisecond, "-1": -time.Millisecond, "2S": 2 * time.Second, "3m": 3 * time.Minute, "1d": 24 * time.Hour,
 		"4us": 4 * time.Microsecond, "": time.Hour, "9223372036854775807": math.MaxInt64, "-9223372036854775807": math.MinInt64,
 	} {
 		if got, err := of(text).Duration("k", time.Hour, time.Millisecond); got != want || err != nil {

@@ -28,9 +28,7 @@ func layers() []layer {
 			"ipc.ping.interval":                          "60000",
 		}},
 		{"hdfs-site.xml", map[string]string{
-			"dfs.blocksize":                    "134217728",
 			"dfs.client.use.datanode.hostname": "false",
-			"dfs.replication":                  "3",
 			"dfs.user.home.dir.prefix":         "/user",
 		}},
 		{"yarn-site.xml", map[string]string{

@@ -59,6 +59,25 @@ func TestDefaultsAgreeWithHadoop(t *testing.T) {
 	}
 }
 
+func TestDeprecatedKeysAgreeWithHadoop(t *testing.T) {
+	var properties []string
+	for _, old := range []string{
+		"fs.default.name", "dfs.umaskmode", "dfs.block.size", "dfs.socket.timeout", "dfs.write.packet.size", "io.bytes.per.checksum",
+		"dfs.federation.nameservices", "dfs.encryption.key.provider.uri", "topology.script.file.name",
+		"topology.script.number.args", "topology.node.switch.mapping.impl", "yarn.client.max-nodemanagers-proxies",
+	} {
+		properties = append(properties, prop(old, old))
+	}
+	dir := files{"yarn-site.xml": site(properties...)}.write(t)
+	c := mustLoad(t, dir)
+	keys := slices.Sorted(maps.Keys(maps.Collect(c.All())))
+	for i, word := range askHadoop(t, keys, dir)[0] {
+		if err := compare(c, keys[i], word); err != nil || c.Get(keys[i]) == keys[i] {
+			t.Errorf("%s is not the present name, or %v", keys[i], err)
+		}
+	}
+}
+
 func TestGeneratedSitesAgreeWithHadoop(t *testing.T) {
 	t.Setenv("YARNAM_SET", "set")
 	t.Setenv("YARNAM_EMPTY", "")
@@ -95,8 +114,8 @@ func TestGeneratedSitesAgreeWithHadoop(t *testing.T) {
 
 var generatedKeys = []string{
 	"a", "b", "c", "d", "a.b", "é",
-	"hadoop.rpc.protection", "dfs.replication", "yarn.resourcemanager.hostname", "yarn.resourcemanager.address",
-	"fs.default.name", "fs.defaultFS", "dfs.block.size", "dfs.blocksize",
+	"hadoop.rpc.protection", "dfs.user.home.dir.prefix", "yarn.resourcemanager.hostname", "yarn.resourcemanager.address",
+	"fs.default.name", "fs.defaultFS",
 	"topology.script.file.name", "net.topology.script.file.name", "dfs.federation.nameservices", "dfs.nameservices",
 }
 

@@ -128,7 +128,7 @@ func TestTextArrivesByteForByte(t *testing.T) {
 func TestTemplatesExpandOnlyTheirReferences(t *testing.T) {
 	const variable = "two  words $HOME * }"
 	n := newNode(t, "V="+variable)
-	references := map[string]string{"${V}": variable, "$V ": variable + " ", "${UNSET}": "", launch.LogDir: n.logDir()}
+	references := map[string]string{"${V}": variable, "$V/": variable + "/", "${UNSET}": "", launch.LogDir: n.logDir()}
 	literal := awkward().Filter(func(s string) bool { return !strings.Contains(s, launch.LogDir) })
 	rapid.Check(t, func(t *rapid.T) {
 		var template, want string
