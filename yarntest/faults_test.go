@@ -214,6 +214,22 @@ func TestKillMaster(t *testing.T) {
 	})
 }
 
+func TestPreemptedMasterIsExcusedUnlessItHadOneAttempt(t *testing.T) {
+	inBubble(t, yarntest.Options{}, func(t *testing.T, b bubble) {
+		twice := b.env.Submit(t, scenario.Submission{Managed: true, Attempts: 2})
+		for range 3 {
+			b.nextMaster(t)
+			scenario.Must(t, b.Preempt(b.env.View(t, twice.ID).Master))
+		}
+		b.nextMaster(t)
+
+		single := b.env.Submit(t, scenario.Submission{Managed: true, Attempts: 1})
+		b.nextMaster(t)
+		scenario.Must(t, b.Preempt(b.env.View(t, single.ID).Master))
+		single.AwaitState(t, pb.YarnApplicationState_FAILED)
+	})
+}
+
 func TestSilentMasterIsReplacedAfterFifteenMinutes(t *testing.T) {
 	inBubble(t, yarntest.Options{}, func(t *testing.T, b bubble) {
 		b.env.Submit(t, scenario.Submission{Managed: true, Keep: true})

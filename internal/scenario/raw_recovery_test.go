@@ -229,7 +229,7 @@ func awaitForgotten(t *testing.T, am *scenario.Raw, c records.Container) {
 }
 
 func (Disruptive) RMGivesUpALostNode(t *testing.T, env *scenario.Env) {
-	app := env.Submit(t, scenario.Submission{Managed: true, Keep: true, Attempts: 1})
+	app := env.Submit(t, scenario.Submission{Managed: true, Keep: true, Attempts: 2})
 	app.Master(t, 1)
 	_, am := env.RawMaster(t)
 	var home pb.GetContainersResponse
@@ -245,7 +245,11 @@ func (Disruptive) RMGivesUpALostNode(t *testing.T, env *scenario.Env) {
 	if reply := am.Ask(t); reply.GetNumClusterNodes() != 1 || len(reply.GetUpdatedNodes()) > 0 {
 		t.Errorf("then %d nodes and news of %d, want 1 and none", reply.GetNumClusterNodes(), len(reply.GetUpdatedNodes()))
 	}
-	app.Master(t, 2) // the loss of its node does not use up a master's one attempt
+
+	// The loss of a master's node does not count as one of its two failures.
+	app.Master(t, 2)
+	env.KillMaster(t, app.ID)
+	app.Master(t, 3)
 }
 
 func hasNodeNews(am *scenario.Raw, id records.NodeID, kind pb.NodeUpdateType) bool {

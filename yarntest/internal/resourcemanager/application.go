@@ -173,7 +173,7 @@ func (m *Manager) endAttempt(app *application, exitCode int32, diagnostics strin
 	switch {
 	case app.spec.GetUnmanagedAm():
 		m.fail(app, fmt.Sprintf("Unmanaged application %v failed due to %s. Failing the application.", app.id, diagnostics))
-	case app.failures() >= app.maxAttempts:
+	case app.maxAttempts == 1 || app.failures() >= app.maxAttempts: // a limit of one admits no excuse
 		m.fail(app, fmt.Sprintf("Application %v failed %d times due to %s. Failing the application.", app.id, app.maxAttempts, diagnostics))
 	default:
 		m.retry(app)
@@ -184,14 +184,14 @@ func (m *Manager) endAttempt(app *application, exitCode int32, diagnostics strin
 // attempt inherits those seen running, the blacklist, and every completion not
 // known to have been heard.
 func (m *Manager) retry(app *application) {
-	keep := app.keepsContainers() && app.maxAttempts > 1
+	keep := app.keepsContainers()
 	for _, c := range app.containers.sorted() {
 		if !keep || c.stage != running || c.isMaster() {
 			m.abort(c, exitAborted, appEndedText)
 		}
 	}
 	app.unsent = append(drain(&app.sent), app.unsent...)
-	if !app.keepsContainers() {
+	if !keep {
 		acknowledge(drain(&app.unsent)...)
 	}
 	blacklist := app.session.blacklist
