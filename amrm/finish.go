@@ -1,0 +1,81 @@
+package amrm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/yarnam/yarnam/internal/convert"
+	"github.com/yarnam/yarnam/internal/pb"
+	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// The bounds of the pause while the ResourceManager stores the final status.
+const firstFinishPause, longestFinishPause = 5 * time.Millisecond, 500 * time.Millisecond
+
+// Finish ends the application, which kills its containers, and waits until the
+// ResourceManager has stored the status, through restarts of it too. The client
+// then ends with [ErrFinished].
+//
+// Only the first call's status counts. If ctx ends first, the client goes on
+// trying until it is closed.
+func (c *Client) Finish(ctx context.Context, status records.FinalStatus, diagnostics string) error {
+	if status <= records.FinalUndefined || status > records.FinalEnded {
+		return fmt.Errorf("amrm: cannot finish with status %v", status)
+	}
+	c.do(func(time.Time) {
+		if c.finish == nil {
+			c.finish = &pb.FinishApplicationMasterRequest{
+				FinalApplicationStatus: convert.FinalStatusToPB(status), Diagnostics: &diagnostics, TrackingUrl: new(c.trackingURL),
+			}
+			signal(c.changed)
+		}
+	})
+	select {
+	case <-c.done:
+	case <-ctx.Done():
+		return fmt.Errorf("amrm: the finish is not confirmed yet: %w", ctx.Err())
+	}
+	if err := c.Err(); !errors.Is(err, ErrFinished) {
+		return err
+	}
+	return nil
+}
+
+// unregister repeats the request until the RM confirms it, and then returns ErrFinished.
+func (c *Client) unregister(request *pb.FinishApplicationMasterRequest) error {
+	for pause := firstFinishPause; ; pause = min(2*pause, longestFinishPause) {
+		reply := &pb.FinishApplicationMasterResponse{}
+		err := c.scheduler.Call(c.ctx, "finishApplicationMaster", request, reply)
+		if errors.Is(err, rpc.ErrNotRegistered) {
+			_, err = c.register(c.ctx)
+		}
+		switch {
+		case reply.GetIsUnregistered(), attemptOver(err) && c.finishedAs(request.GetFinalApplicationStatus()):
+			return ErrFinished
+		case err != nil:
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-c.ctx.Done():
+			return ErrClosed
+		}
+	}
+}
+
+// finishedAs reports whether the application has ended with the status. A finish
+// that took effect also voids the token that it would be repeated with.
+func (c *Client) finishedAs(status pb.FinalApplicationStatus) bool {
+	ctx, cancel := context.WithTimeout(c.ctx, lookupTimeout)
+	defer cancel()
+	request := &pb.GetApplicationReportRequest{ApplicationId: convert.ApplicationIDToPB(c.registration.Attempt.Application)}
+	reply := &pb.GetApplicationReportResponse{}
+	if err := c.clientPort.call(ctx, "getApplicationReport", request, reply); err != nil {
+		return false
+	}
+	report := reply.GetApplicationReport()
+	return report.GetYarnApplicationState() == pb.YarnApplicationState_FINISHED && report.GetFinalApplicationStatus() == status
+}

@@ -1,0 +1,151 @@
+package amrm
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/yarnam/yarnam/internal/asks"
+	"github.com/yarnam/yarnam/internal/convert"
+	"github.com/yarnam/yarnam/internal/pb"
+	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// run is the goroutine that owns the conversation.
+func (c *Client) run() {
+	defer c.disconnect()
+	err := fatal(c.converse())
+	if c.ctx.Err() == nil {
+		c.log.Info("the client has ended", zap.Error(err))
+	}
+	c.end(err, !errors.Is(err, ErrFinished))
+}
+
+// converse heartbeats until it is time to finish, and returns why it stopped.
+func (c *Client) converse() error {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		c.mu.Lock()
+		finish := c.finish
+		c.due = c.table.Due()
+		wait := time.Until(c.due)
+		c.mu.Unlock()
+		switch {
+		case finish != nil:
+			return c.unregister(finish)
+		case wait <= 0:
+			if err := c.heartbeat(); err != nil {
+				return err
+			}
+			continue
+		}
+		timer.Reset(wait)
+		select {
+		case <-timer.C:
+		case <-c.changed:
+		case <-c.ctx.Done():
+			return ErrClosed
+		}
+	}
+}
+
+// heartbeat makes one allocate call, and returns only an error that ends the client.
+func (c *Client) heartbeat() error {
+	var call asks.Call
+	var progress float32
+	var url string
+	err := c.try(func(now time.Time) (err error) {
+		progress, url = c.progress, c.trackingURL
+		call, err = c.table.Next(now)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	request, reply := callToPB(call), &pb.AllocateResponse{}
+	request.Progress = &progress
+	if url != "" {
+		request.TrackingUrl = &url
+	}
+	err = c.scheduler.Call(c.ctx, "allocate", request, reply)
+	switch {
+	case errors.Is(err, rpc.ErrNotRegistered), isCommand(reply, pb.AMCommand_AM_RESYNC):
+		return c.resync()
+	case err != nil:
+		return c.refuse(err)
+	case isCommand(reply, pb.AMCommand_AM_SHUTDOWN):
+		return fmt.Errorf("%w: it has ordered a shutdown", ErrShutdown)
+	}
+	c.accept(reply, len(request.GetSchedulingRequests()) > 0)
+	return nil
+}
+
+func isCommand(reply *pb.AllocateResponse, command pb.AMCommand) bool {
+	return reply.AMCommand != nil && reply.GetAMCommand() == command
+}
+
+func (c *Client) accept(m *pb.AllocateResponse, constrained bool) {
+	c.storeNodeTokens(m.GetNmTokens())
+	if token := convert.TokenFromPB(m.GetAmRmToken()); !token.IsZero() {
+		token.Kind = records.AMRMToken
+		c.dialer.Credentials().AddToken(token)
+	}
+	reply := replyFromPB(m)
+	c.do(func(now time.Time) {
+		c.table.Accept(now, reply)
+		if constrained && !c.versionChecked {
+			c.versionChecked = true
+			c.running.Go(c.checkVersion)
+		}
+	})
+}
+
+// refuse has the table find the part of a call that the RM objects to. It
+// returns err if there is none.
+func (c *Client) refuse(err error) error {
+	cause := refusal(err)
+	if cause == nil {
+		return err
+	}
+	c.log.Info("the ResourceManager refused a heartbeat", zap.Error(err))
+	return c.try(func(now time.Time) error {
+		if !c.table.Refuse(now, cause) {
+			return err
+		}
+		return nil
+	})
+}
+
+func (c *Client) resync() error {
+	c.log.Info("the ResourceManager has restarted; registering again")
+	reply, err := c.register(c.ctx)
+	if err != nil {
+		return err
+	}
+	reg := registrationFromPB(reply, c.dialer.Config())
+	c.do(func(now time.Time) { c.table.Resync(now, reg) })
+	return nil
+}
+
+// keepTime is the goroutine that times asks out, also while a heartbeat is stuck.
+func (c *Client) keepTime() {
+	for {
+		var alarm <-chan time.Time
+		c.do(func(now time.Time) {
+			c.table.Tick(now)
+			if c.alarm = c.table.Alarm(); !c.alarm.IsZero() {
+				alarm = time.After(c.alarm.Sub(now))
+			}
+		})
+		select {
+		case <-alarm:
+		case <-c.rearm:
+		case <-c.done:
+			return
+		}
+	}
+}

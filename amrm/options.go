@@ -1,0 +1,96 @@
+package amrm
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/yarnam/yarnam/conf"
+	"github.com/yarnam/yarnam/internal/asks"
+)
+
+// Options are the settings of a [Client]. The zero value is the default.
+type Options struct {
+	// Host and Port tell the application's clients where this master listens.
+	// Host defaults to the node that it runs on.
+	Host string
+	Port int
+	// TrackingURL is the page that the ResourceManager links to.
+	TrackingURL string
+
+	// Interval is the time between heartbeats when no answer is likely. The
+	// default is a second. It is cut to a third of
+	// yarn.am.liveness-monitor.expiry-interval-ms.
+	Interval time.Duration
+
+	// ManualAck keeps the ResourceManager from forgetting a completion until
+	// [Client.Ack] is called for it, so that a caller can store it first: one
+	// that was not acknowledged goes to the next attempt. Meanwhile the attempt
+	// stays alive, but nothing is sent or heard, not even new tokens.
+	ManualAck bool
+	// AckTimeout bounds that wait. After it the client ends with
+	// [ErrAckTimeout]. The default is ten minutes.
+	AckTimeout time.Duration
+
+	// RecoveryWait is how long a container is waited for whose node has not
+	// rejoined a restarted ResourceManager. The default is
+	// yarn.nm.liveness-monitor.expiry-interval-ms, or ten minutes.
+	RecoveryWait time.Duration
+
+	// Rack returns the rack of a host that no node report has placed, or "" to
+	// leave it to the site's topology settings. It may block: it has a
+	// goroutine of its own, for which Close waits.
+	Rack func(host string) string
+}
+
+const handlerKey = "yarn.resourcemanager.placement-constraints.handler"
+
+func (o *Options) validate() error {
+	if o.Port < 0 || o.Port > math.MaxUint16 {
+		return fmt.Errorf("amrm: Options.Port %d is not a port", o.Port)
+	}
+	if o.Interval < 0 || o.AckTimeout < 0 || o.RecoveryWait < 0 {
+		return fmt.Errorf("amrm: Options.Interval (%v), AckTimeout (%v) and RecoveryWait (%v) must not be negative",
+			o.Interval, o.AckTimeout, o.RecoveryWait)
+	}
+	return nil
+}
+
+// tableConfig joins the options with the site's settings.
+func (o *Options) tableConfig(site *conf.Config) (asks.Config, error) {
+	if err := o.validate(); err != nil {
+		return asks.Config{}, err
+	}
+	expiry, err := site.Duration("yarn.am.liveness-monitor.expiry-interval-ms", 10*time.Minute, time.Millisecond)
+	if err != nil {
+		return asks.Config{}, err
+	}
+	nodeExpiry, err := site.Duration("yarn.nm.liveness-monitor.expiry-interval-ms", 10*time.Minute, time.Millisecond)
+	if err != nil {
+		return asks.Config{}, err
+	}
+	config := asks.Config{
+		Interval:       cmp.Or(o.Interval, time.Second),
+		MaxInterval:    max(expiry/3, 10*time.Millisecond),
+		RecoveryWait:   cmp.Or(o.RecoveryWait, nodeExpiry),
+		OwnRacks:       o.Rack != nil,
+		PortInNodeName: site.Bool("yarn.scheduler.include-port-in-node-name", false),
+		Opportunistic: site.Bool("yarn.resourcemanager.opportunistic-container-allocation.enabled", false) ||
+			site.Bool("yarn.nodemanager.distributed-scheduling.enabled", false),
+		AdditiveConstraints: site.Get(handlerKey) == "placement-processor",
+		NodesRemember:       nodesRemember(site),
+	}
+	if o.ManualAck {
+		config.AckWait = cmp.Or(o.AckTimeout, 10*time.Minute)
+	}
+	return config, nil
+}
+
+// nodesRemember reports whether a restarted NodeManager either recovers its
+// records or, having no fixed port, comes back under another id.
+func nodesRemember(site *conf.Config) bool {
+	address := site.Get("yarn.nodemanager.address")
+	return address == "" || strings.HasSuffix(address, ":0") || site.Bool("yarn.nodemanager.recovery.enabled", false)
+}

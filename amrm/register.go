@@ -1,0 +1,169 @@
+package amrm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/yarnam/yarnam/conf"
+	"github.com/yarnam/yarnam/internal/asks"
+	"github.com/yarnam/yarnam/internal/convert"
+	"github.com/yarnam/yarnam/internal/pb"
+	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// A Registration is what the ResourceManager told the attempt when it registered.
+type Registration struct {
+	Attempt records.AttemptID
+	// SurvivorsKnown is false if the reply was lost, which the ResourceManager
+	// does not repeat. Only Attempt is set then.
+	SurvivorsKnown bool
+	// Survivors are the running containers of earlier attempts. Each ends with a [Completed].
+	Survivors []records.Container
+	Queue     string
+	ACLs      records.ACLs
+	// ResourceTypes names what the cluster counts beside memory and vcores.
+	ResourceTypes []string
+	// Profiles has the cluster's resource profiles, by name.
+	Profiles map[string]records.Resource
+	// ClientKey is the master key of the tokens that a secure cluster gives the
+	// application's clients.
+	ClientKey records.Secret
+}
+
+// Register registers the attempt whose AMRM token is in the dialer's credentials,
+// and starts to heartbeat. It outlasts an outage of the ResourceManager as the
+// site's settings say. ctx governs the registration alone; [Client.Close] ends the client.
+//
+// New AMRM and NM tokens are put in the dialer's credentials, each before the
+// event that needs it.
+func Register(ctx context.Context, d *rpc.Dialer, o Options) (*Client, error) {
+	config, err := o.tableConfig(d.Config())
+	if err != nil {
+		return nil, err
+	}
+	if config.Attempt, err = attemptOf(d.Credentials()); err != nil {
+		return nil, err
+	}
+	c, err := newClient(d, o)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := c.register(ctx)
+	if err != nil {
+		c.disconnect()
+		return nil, fatal(err)
+	}
+	reg := registrationFromPB(reply, d.Config())
+	c.table = asks.New(time.Now(), config, reg)
+	c.registration = Registration{Attempt: config.Attempt}
+	if !reg.Lost {
+		c.registration = Registration{
+			Attempt: config.Attempt, SurvivorsKnown: true, Survivors: reg.Survivors,
+			Queue: reply.GetQueue(), ACLs: convert.ACLsFromPB(reply.GetApplication_ACLs()),
+			ResourceTypes: reg.Types, Profiles: reg.Profiles, ClientKey: reply.GetClientToAmTokenMasterKey(),
+		}
+	}
+	c.log.Info("registered", zap.Stringer("attempt", config.Attempt), zap.Int("survivors", len(reg.Survivors)), zap.Bool("replyLost", reg.Lost))
+	c.ctx, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	c.running.Go(c.run)
+	c.running.Go(c.keepTime)
+	return c, nil
+}
+
+// Registration returns what the ResourceManager said at first. The caller must not modify it.
+func (c *Client) Registration() Registration { return c.registration }
+
+// Format prints the client as its attempt, and so keeps the tokens in it out of any output.
+func (c *Client) Format(f fmt.State, _ rune) {
+	_, _ = fmt.Fprint(f, "amrm client of ", c.registration.Attempt)
+}
+
+func attemptOf(creds *rpc.Credentials) (records.AttemptID, error) {
+	token, ok := creds.Token(records.AMRMToken, "")
+	if !ok {
+		return records.AttemptID{}, fmt.Errorf("amrm: %w: there is no AMRM token; run in the container that YARN starts "+
+			"for the master, or use the dialer of an unmanaged application", rpc.ErrNoCredentials)
+	}
+	var id pb.AMRMTokenIdentifier
+	if err := proto.Unmarshal(token.Identifier, &id); err != nil || id.GetAppAttemptId() == nil {
+		return records.AttemptID{}, errors.New("amrm: the AMRM token is damaged: it names no attempt")
+	}
+	return convert.AttemptIDFromPB(id.GetAppAttemptId()), nil
+}
+
+func newClient(d *rpc.Dialer, o Options) (*Client, error) {
+	service, err := d.ResourceManager(conf.SchedulerPort)
+	if err != nil {
+		return nil, err
+	}
+	o.Host = cmp.Or(o.Host, d.Getenv("NM_HOST"))
+	return &Client{
+		dialer: d, log: d.Logger().Named("amrm"), options: o,
+		scheduler: d.Client(service), clientPort: newClientPort(d),
+		done: make(chan struct{}), arrived: make(chan struct{}, 1),
+		changed: make(chan struct{}, 1), rearm: make(chan struct{}, 1), nodeRPC: make(chan struct{}, maxNodeRPCs),
+		asks: map[*asks.Ask]*Ask{}, trackingURL: o.TrackingURL,
+	}, nil
+}
+
+func (c *Client) disconnect() {
+	_ = c.scheduler.Close() // never fails
+	c.clientPort.close()
+}
+
+// register returns the RM's reply, or nil if a try whose reply was lost has
+// registered the attempt.
+func (c *Client) register(ctx context.Context) (*pb.RegisterApplicationMasterResponse, error) {
+	c.mu.Lock()
+	request := &pb.RegisterApplicationMasterRequest{
+		Host: &c.options.Host, RpcPort: new(int32(cmp.Or(c.options.Port, -1))), TrackingUrl: new(c.trackingURL),
+	}
+	c.mu.Unlock()
+	reply := &pb.RegisterApplicationMasterResponse{}
+	outcome, err := c.scheduler.Do(ctx, rpc.Call{Method: "registerApplicationMaster", Request: request, Response: reply})
+	switch {
+	case outcome.Unanswered && remoteSays(err, "already registered"):
+		return nil, nil //nolint:nilnil // as documented
+	case err != nil:
+		return nil, err
+	}
+	c.storeNodeTokens(reply.GetNmTokensFromPreviousAttempts())
+	return reply, nil
+}
+
+func (c *Client) storeNodeTokens(tokens []*pb.NMToken) {
+	for _, m := range tokens {
+		token := convert.TokenFromPB(m.GetToken())
+		token.Kind, token.Service = records.NMToken, convert.NodeIDFromPB(m.GetNodeId()).String()
+		c.dialer.Credentials().AddToken(token)
+	}
+}
+
+func registrationFromPB(m *pb.RegisterApplicationMasterResponse, site *conf.Config) asks.Registration {
+	if m == nil {
+		return asks.Registration{Lost: true, Types: site.Strings("yarn.resource-types")}
+	}
+	reg := asks.Registration{
+		Survivors:   convert.All(m.GetContainersFromPreviousAttempts(), convert.ContainerFromPB),
+		Maximum:     convert.ResourceFromPB(m.GetMaximumCapability()),
+		CountsCores: slices.Contains(m.GetSchedulerResourceTypes(), pb.SchedulerResourceTypes_CPU),
+		Profiles:    map[string]records.Resource{},
+	}
+	for _, t := range m.GetResourceTypes() {
+		if name := t.GetName(); name != "memory-mb" && name != "vcores" {
+			reg.Types = append(reg.Types, name)
+		}
+	}
+	for _, p := range m.GetResourceProfiles().GetResourceProfilesMap() {
+		reg.Profiles[p.GetName()] = convert.ResourceFromPB(p.GetResources())
+	}
+	return reg
+}

@@ -1,0 +1,19 @@
+// Package asks keeps the books of an ApplicationMaster's conversation with the
+// ResourceManager (RM). It is a state machine with no I/O, goroutine or clock:
+// the caller's wishes and the RM's replies go into a [Table], and calls and
+// events come out. Package amrm drives it.
+//
+// # Request ids
+//
+// The RM keeps an absolute count for each request id and lowers it as it
+// grants. A count that is sent again overwrites the effect of grants still on
+// their way, and so yields a surplus. Each call's new demand of one shape
+// therefore becomes a batch under a fresh id, and is sent once. A batch's count
+// is restated only when its demand changes, and then until a reply shows that
+// no grant crossed the restatement. What surplus remains is released unseen.
+//
+// # Containers in doubt
+//
+// The RM never reports the end of a container that it has not heard of, which
+// happens after it restarts. See [Table.Expect] for how such doubts are settled.
+package asks

@@ -1,0 +1,202 @@
+package asks
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/yarnam/yarnam/records"
+)
+
+// listGap is the least time between fetches of the node list, which is large.
+const listGap = 2 * time.Second
+
+// cluster is what is known of the nodes.
+type cluster struct {
+	nodes          map[records.NodeID]*node
+	hosts          map[string]host // by the scheduler's name for them
+	excluded       map[string]bool
+	usable         int
+	nodeCount      int // the RM's figure
+	headroom       records.Resource
+	largestNewNode records.Resource
+	restarted      time.Time // when the RM last came back
+
+	listed    bool  // the RM has given a full list
+	listErr   error // why the last fetch failed
+	listStale bool
+	listing   bool
+	listBegan time.Time
+
+	unracked  bool // an ask has been parked since the last search for racks began
+	resolving bool
+}
+
+type node struct {
+	report    records.NodeReport
+	announced time.Time // when a reply last told of it
+	joined    bool      // the present RM has taken in its containers
+	told      bool      // announcing its present state would be no news
+}
+
+type host struct {
+	rack   string
+	usable int // how many of its nodes are running
+}
+
+func newCluster() cluster {
+	return cluster{
+		nodes: map[records.NodeID]*node{}, hosts: map[string]host{}, excluded: map[string]bool{},
+		listStale: true,
+	}
+}
+
+// Cluster returns the RM's latest figures.
+func (t *Table) Cluster() (nodes int, headroom, maximum records.Resource) {
+	return t.nodeCount, t.headroom, t.limits.Maximum
+}
+
+// NodeName returns the name by which the scheduler knows a node.
+func (t *Table) NodeName(id records.NodeID) string {
+	if t.config.PortInNodeName {
+		return id.String()
+	}
+	return id.Host
+}
+
+// placeNames returns the scheduler's names for racks, hosts and node ids.
+func (t *Table) placeNames(places []string) []string {
+	names := slices.Clone(places)
+	for i, name := range names {
+		if id, err := records.ParseNodeID(name); err == nil && !isRack(name) {
+			names[i] = t.NodeName(id)
+		}
+	}
+	return distinct(names)
+}
+
+func (t *Table) joined(id records.NodeID) bool { return t.nodes[id] != nil && t.nodes[id].joined }
+
+// hearNodes takes in a reply's news of nodes. A change of count that the news
+// does not explain calls for the full list.
+func (t *Table) hearNodes(now time.Time, reports []records.NodeReport, count int) {
+	for _, r := range reports {
+		n, changed := t.setNode(r)
+		if changed || !n.told {
+			t.tell(n)
+		}
+		n.announced = now
+	}
+	if count != t.nodeCount && (count != t.usable || t.listing) {
+		t.listStale = true
+	}
+	t.nodeCount = count
+}
+
+func (t *Table) tell(n *node) {
+	n.told = true
+	if c := n.report.Capacity; n.report.State == records.NodeRunning && !c.Fits(t.largestNewNode) {
+		t.largestNewNode = largest(t.largestNewNode, c)
+	}
+	t.emit(Event{Kind: NodeChanged, Node: new(n.report)})
+}
+
+func largest(a, b records.Resource) records.Resource {
+	out := records.Resource{MemoryMB: max(a.MemoryMB, b.MemoryMB), VCores: max(a.VCores, b.VCores), Custom: map[string]int64{}}
+	maps.Copy(out.Custom, a.Custom)
+	for name, n := range b.Custom {
+		out.Custom[name] = max(out.Custom[name], n)
+	}
+	return out
+}
+
+// setNode records a report, and says whether it differs from the last in a way that matters.
+func (t *Table) setNode(r records.NodeReport) (n *node, changed bool) {
+	if n = t.nodes[r.ID]; n == nil {
+		n = &node{}
+		t.nodes[r.ID] = n
+	}
+	old := n.report
+	n.report, n.joined = r, r.State != records.NodeNew
+	if old.State == r.State && old.Rack == r.Rack && old.Capacity.Equal(r.Capacity) {
+		return n, false
+	}
+	name := t.NodeName(r.ID)
+	h := t.hosts[name]
+	gain := running(r) - running(old)
+	rack := cmp.Or(r.Rack, h.rack, DefaultRack)
+	t.hosts[name] = host{rack: rack, usable: h.usable + gain}
+	t.usable += gain
+	if h.rack != "" && h.rack != rack {
+		t.move(name)
+	}
+	t.offerEverywhere(name)
+	return n, true
+}
+
+func running(r records.NodeReport) int {
+	if r.State == records.NodeRunning {
+		return 1
+	}
+	return 0
+}
+
+// move rebuilds the rows of the asks that name a host whose rack is not the one assumed.
+func (t *Table) move(host string) {
+	for _, b := range t.sortedBatches() {
+		if b.places[host] == nil || b.shape.spread != "" {
+			continue
+		}
+		t.close(b)
+		for _, a := range members(&b.asks) {
+			t.unplace(a)
+			t.place(a)
+		}
+	}
+}
+
+// forgetNodes notes that the RM has restarted, and that each node has yet to rejoin.
+func (t *Table) forgetNodes(now time.Time) {
+	for _, n := range t.nodes {
+		n.joined, n.told = false, true
+	}
+	t.restarted, t.listStale = now, true
+}
+
+// StartListing reports whether the node list should be fetched now. If so, the
+// outcome must be given to [Table.Listed].
+func (t *Table) StartListing(now time.Time) bool {
+	if !t.listStale || t.listing || t.replies == 0 || now.Sub(t.listBegan) < listGap {
+		return false
+	}
+	t.listStale, t.listing, t.listBegan = false, true, now
+	return true
+}
+
+// Listed takes in the RM's full node list, or the failure to get it. The first
+// list is the baseline; in later ones, each difference is an event.
+func (t *Table) Listed(now time.Time, reports []records.NodeReport, err error) {
+	t.listing = false
+	outage := err != nil && t.sent.After(t.heard) && now.Sub(t.sent) > listGap
+	if outage || t.restarted.After(t.listBegan) {
+		t.listStale = true
+		return
+	}
+	for _, r := range reports {
+		if n := t.nodes[r.ID]; r.State == records.NodeNew || n != nil && n.joined && !n.announced.Before(t.listBegan) {
+			continue // too early to say, or older than what a reply has said
+		}
+		if n, changed := t.setNode(r); changed && t.listed {
+			t.tell(n)
+		}
+	}
+	t.listed, t.listErr = t.listed || err == nil, err
+	t.unpark(func(a *Ask) error {
+		if a.request.Placement.Spread == "" {
+			return nil
+		}
+		return fmt.Errorf("amrm: Spread needs the list of nodes, from the ResourceManager's client port: %w", err)
+	})
+}
