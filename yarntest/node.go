@@ -136,7 +136,7 @@ func (n *Node) Usage() Usage {
 	return Usage{Containers: containers, Used: used, Available: capacity.Sub(used)}
 }
 
-// String returns a form such as "1 containers use 512 MB, 1 vcore and leave 7680 MB, 7 vcores".
+// String returns a form such as "2 containers use 512 MB, 2 vcores and leave 7680 MB, 6 vcores".
 func (u Usage) String() string {
 	return fmt.Sprintf("%d containers use %v and leave %v", u.Containers, u.Used, u.Available)
 }
@@ -191,9 +191,8 @@ func (n *Node) Leave(ctx context.Context) error { return n.nm.Leave(ctx) }
 // notices only when the node expires. Close waits for the containers, and may be repeated.
 func (n *Node) Close() error { return n.nm.Close() }
 
-// These serve the faults and views of a Cluster. None of them blocks.
+// These serve the faults of a Cluster. None of them blocks.
 
 func (n *Node) wake()                            { n.nm.Wake() }
 func (n *Node) crash()                           { n.nm.Crash() }
 func (n *Node) kill(id records.ContainerID) bool { return n.nm.Kill(id) }
-func (n *Node) running() []records.ContainerID   { return n.nm.Running() }

@@ -101,7 +101,7 @@ func (s *splitter) add(text string) { s.word, s.inWord = append(s.word, text...)
 // addFields adds the value of an unquoted variable, in which white space separates words.
 func (s *splitter) addFields(value string) {
 	for i := range len(value) {
-		if c := value[i : i+1]; strings.Contains(" \t\n", c) {
+		if c := value[i : i+1]; strings.ContainsAny(c, " \t\n") {
 			s.endWord()
 		} else {
 			s.add(c)

@@ -35,7 +35,7 @@ func Check(r *pb.LocalResource) error {
 			source, formatMillis(r.GetTimestamp()), formatMillis(was))
 	}
 	if r.GetVisibility() == pb.LocalResourceVisibility_PUBLIC && !isPublic(source, info) {
-		return fmt.Errorf("Resource file:%s is not publicly accessible and as such cannot be part of the public cache.", source) //nolint:staticcheck,revive // Hadoop's text
+		return fmt.Errorf("Resource file:%s is not publicly accessible and as such cannot be part of the public cache.", source) //nolint:staticcheck // Hadoop's text
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package nodemanager
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -119,16 +120,14 @@ func (c *container) fetchAll(all files) error {
 
 // addFile localizes a file for a container that runs. The node must not be locked.
 func (c *container) addFile(name string, f *file) {
-	c.node.mu.Lock()
-	fetching := c.fetching
-	c.node.mu.Unlock()
-
 	err := localize.Check(f.resource)
-	if fetching {
-		err = c.link(name, f, false)
-	}
 	c.node.mu.Lock()
 	defer c.node.mu.Unlock()
+	if err == nil && c.fetching { // if it starts fetching later, it links all that is settled
+		c.node.mu.Unlock()
+		err = c.link(name, f, false)
+		c.node.mu.Lock()
+	}
 	if f.settle(err); err != nil {
 		c.note(err.Error())
 	}
@@ -136,6 +135,9 @@ func (c *container) addFile(name string, f *file) {
 
 // link fetches a file and gives it its name in the working directory.
 func (c *container) link(name string, f *file, replace bool) error {
+	if !filepath.IsLocal(name) {
+		return fmt.Errorf("the file name %q leads out of the working directory", name)
+	}
 	target, err := c.node.cache.Fetch(f.resource)
 	if err != nil {
 		return err

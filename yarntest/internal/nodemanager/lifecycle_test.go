@@ -91,7 +91,7 @@ func TestRelaunchPolicy(t *testing.T) {
 			withNode(t, Config{Run: run, Manual: true}, func(f *fixture) {
 				f.must(f.start(f.grant(1, nil), records.LaunchContext{Relaunch: c.policy}))
 				time.Sleep(time.Hour)
-				if running := f.node.Running(); len(running) != 0 {
+				if _, _, n := f.node.Usage(); n != 0 {
 					f.Fatal("still running")
 				}
 				if got := launches[len(launches)-1].Sub(launches[0]); got != c.want {
@@ -114,9 +114,17 @@ func TestOpportunisticContainersAreNotCounted(t *testing.T) {
 	withNode(t, Config{}, func(f *fixture) {
 		f.must(f.startNew(1))
 		f.must(f.start(f.grant(2, &pb.ContainerTokenIdentifier{ExecutionType: pb.ExecutionType_OPPORTUNISTIC.Enum()}), records.LaunchContext{}))
-		if _, used, n := f.node.Usage(); n != 1 || !used.Equal(size) || len(f.node.Running()) != 2 {
+		if _, used, n := f.node.Usage(); n != 1 || !used.Equal(size) {
 			f.Errorf("%d containers use %v", n, used)
 		}
 		f.wantError(f.call("restartContainer", ids(2)[0], &pb.RestartContainerResponse{}), "Execution Type is [OPPORTUNISTIC]")
+	})
+}
+
+func TestFileNameCannotLeaveTheWorkingDirectory(t *testing.T) {
+	run := func(ctx context.Context, l *Launch) int { return l.Exec(ctx) }
+	withNode(t, Config{Run: run}, func(f *fixture) {
+		f.must(f.start(f.grant(1, nil), records.LaunchContext{Files: map[string]records.LocalResource{"../f": {URL: "hdfs://service/f"}}}))
+		f.wantExit(1, -1000, "leads out of the working directory")
 	})
 }

@@ -8,11 +8,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/yarnam/yarnam/internal/ipc"
@@ -155,14 +153,6 @@ func (n *Node) Kill(id records.ContainerID) bool {
 	}
 	c.kill()
 	return true
-}
-
-// Running returns the containers that are not complete, in order.
-func (n *Node) Running() []records.ContainerID {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	ids := slices.SortedFunc(maps.Keys(n.containers), records.ContainerID.Compare)
-	return slices.DeleteFunc(ids, func(id records.ContainerID) bool { return n.containers[id].state == done })
 }
 
 // Usage returns the node's capacity, and the number and total size of the containers that count

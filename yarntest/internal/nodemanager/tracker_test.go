@@ -105,8 +105,8 @@ func TestShutdownOrderEndsTheNode(t *testing.T) {
 		f.must(f.startNew(1))
 		f.wantError(f.order(&pb.NodeHeartbeatResponse{NodeAction: pb.NodeAction_SHUTDOWN.Enum(), DiagnosticsMessage: new("excluded")}), "excluded")
 		f.wantError(f.order(nil), "excluded")
-		if running := f.node.Running(); len(running) != 0 {
-			f.Errorf("still running: %v", running)
+		if _, _, n := f.node.Usage(); n != 0 {
+			f.Errorf("%d containers still run", n)
 		}
 	})
 }
