@@ -34,7 +34,7 @@ type Call struct {
 	Err error
 }
 
-// ErrDrop, returned by an interceptor, closes the caller's connection with no
+// ErrDrop is what an interceptor returns to close the caller's connection with no
 // reply. Before the effect that loses the request, and after it the reply.
 var ErrDrop = errors.New("yarntest: drop the call")
 

@@ -26,7 +26,8 @@ const Patience = 2 * time.Minute
 
 // An Env is a cluster of two nodes with 64 GB each, which run containers as real
 // processes. Sizes are rounded to 128 MB, up to 8 GB and 4 vcores. Nodes heartbeat
-// every 100 ms, and asks name them as host:port. Up to 10 attempts are allowed.
+// every 100 ms, and asks name them as host:port, which keeps containers from
+// growing. Up to 10 attempts are allowed.
 type Env struct {
 	Cluster
 

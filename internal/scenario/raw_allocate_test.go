@@ -173,14 +173,23 @@ func (Shared) RMKeepsLocality(t *testing.T, env *scenario.Env) {
 			}
 		}
 	}
+
+	// A preferred host gives way. A required rack is served by the fair scheduler
+	// alone: the capacity scheduler's locality delay never runs out for it.
 	am.Ask(t, scenario.Row(20, nodes[0].Rack, 1), noRelax(scenario.Row(20, "*", 1)))
-	am.Ask(t, scenario.Row(21, "127.0.0.1:1", 1), scenario.Row(21, "/absent-rack", 1), scenario.Row(21, "*", 1))
-	got := convert.All(am.AwaitGrants(t, 2), func(c records.Container) int64 { return c.RequestID })
-	if slices.Sort(got); !slices.Equal(got, []int64{20, 21}) {
-		t.Errorf("granted requests %v, want the required rack and the preferred host", got)
+	want := []int64{21, 22, 23}
+	for _, id := range want {
+		am.Ask(t, scenario.Row(id, "127.0.0.1:1", 1), scenario.Row(id, "/absent-rack", 1), scenario.Row(id, "*", 1))
 	}
-	if view := env.View(t, app.ID); view.Pending != 4 || view.Granted != 6 {
-		t.Errorf("want 4 pending and 6 granted: %+v", view)
+	if env.Fair {
+		want = append([]int64{20}, want...)
+	}
+	got := convert.All(am.AwaitGrants(t, len(want)), func(c records.Container) int64 { return c.RequestID })
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Errorf("granted requests %v, want %v", got, want)
+	}
+	if view := env.View(t, app.ID); view.Pending != 8-len(want) || view.Granted != 4+len(want) {
+		t.Errorf("want no other grant: %+v", view)
 	}
 }
 
@@ -265,7 +274,8 @@ func (Shared) RMConfirmsOnlyReleasesThatItKnows(t *testing.T, env *scenario.Env)
 	}
 }
 
-func (Shared) RMUpdatesContainers(t *testing.T, env *scenario.Env) {
+// It needs nodes that are named without their port.
+func (Hurried) RMUpdatesContainers(t *testing.T, env *scenario.Env) {
 	_, am := env.RawMaster(t)
 	c := am.Grant(t, 1)[0]
 	am.Start(t, c, "sleep 600")
@@ -282,6 +292,23 @@ func (Shared) RMUpdatesContainers(t *testing.T, env *scenario.Env) {
 	}
 	resize(pb.ContainerUpdateType_INCREASE_RESOURCE, 0, 512)
 	resize(pb.ContainerUpdateType_DECREASE_RESOURCE, 1, 256)
+}
+
+func (Shared) RMGrowsNothingWhereNodeNamesHavePorts(t *testing.T, env *scenario.Env) {
+	_, am := env.RawMaster(t)
+	node := env.Nodes(t)[0]
+	c := grantOn(t, am, node)
+	am.Start(t, c, "sleep 600")
+	env.AwaitRunning(t, c.ID)
+	am.Allocate(t, &pb.AllocateRequest{UpdateRequests: []*pb.UpdateContainerRequest{resizeRequest(c.ID, pb.ContainerUpdateType_INCREASE_RESOURCE, 0, 512)}})
+	for range 3 {
+		grantOn(t, am, node)
+	}
+	for _, reply := range am.Replies {
+		if len(reply.GetUpdatedContainers())+len(reply.GetUpdateErrors()) > 0 {
+			t.Fatal("the increase was answered")
+		}
+	}
 }
 
 func resizeRequest(id records.ContainerID, kind pb.ContainerUpdateType, version int32, memoryMB int64) *pb.UpdateContainerRequest {

@@ -18,12 +18,15 @@ import (
 // Hurried scenarios run in parallel on a cluster of their own, with hurriedSite.
 type Hurried struct{}
 
-// hurriedSite has short timers. Hadoop wants the masters' key to roll no faster
-// than three times their expiry.
+// hurriedSite has short timers, and names nodes by host alone. Hadoop wants the
+// masters' key to roll no faster than three times their expiry.
 func hurriedSite() map[string]string {
 	return map[string]string{
 		"yarn.resourcemanager.rm.container-allocation.expiry-interval-ms":    "2000",
 		"yarn.resourcemanager.application-timeouts.monitor.interval-ms":      "200",
+		"yarn.scheduler.include-port-in-node-name":                           "false",
+		"yarn.scheduler.minimum-allocation-mb":                               "128",
+		"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms":            "100",
 		"yarn.am.liveness-monitor.expiry-interval-ms":                        "4000",
 		"yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs": "13",
 	}

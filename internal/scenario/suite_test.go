@@ -54,7 +54,7 @@ func runAll(t *testing.T, suite any, start func(*testing.T) *scenario.Env) {
 func scenariosOf(t *testing.T, suite any) iter.Seq2[string, func(*testing.T, *scenario.Env)] {
 	return func(yield func(string, func(*testing.T, *scenario.Env)) bool) {
 		for method, value := range reflect.ValueOf(suite).Methods() {
-			body, ok := value.Interface().(func(*testing.T, *scenario.Env))
+			body, ok := reflect.TypeAssert[func(*testing.T, *scenario.Env)](value)
 			if !ok {
 				t.Errorf("%s is a %v, and a scenario must be a func(*testing.T, *scenario.Env)", method.Name, value.Type())
 			} else if !yield(method.Name, body) {

@@ -103,6 +103,9 @@ func (s *search) route(a *ask, n *node) []string {
 	case a.count(n.rack) > 0 && a.count(n.name) > 0:
 		return []string{n.name, n.rack, anywhere}
 	case a.count(n.rack) > 0 && a.rows[n.rack].relax:
+		if s.settings.localityDelay && !a.rows[anywhere].relax {
+			return nil // Hadoop counts no missed chances for a required rack, so its delay never ends
+		}
 		return []string{n.rack, anywhere}
 	case a.count(n.rack) <= 0 && a.rows[anywhere].relax:
 		return []string{anywhere}

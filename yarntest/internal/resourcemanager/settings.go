@@ -21,6 +21,7 @@ type settings struct {
 	attemptLimit     int
 
 	labels, opportunistic, portInName bool
+	localityDelay                     bool // the capacity scheduler would wait before it settles for a rack
 
 	masterExpiry, nodeExpiry, grantExpiry time.Duration
 	nodeHeartbeat, schedulingWait         time.Duration
@@ -60,6 +61,7 @@ func readSettings(c *conf.Config) (settings, error) {
 		labels:         c.Bool("yarn.node-labels.enabled", false),
 		opportunistic:  c.Bool(rm+"opportunistic-container-allocation.enabled", false),
 		portInName:     c.Bool(scheduler+"include-port-in-node-name", false),
+		localityDelay:  number(scheduler+"capacity.node-locality-delay", 40, -1) > 0,
 		masterExpiry:   millis("yarn.am.liveness-monitor.expiry-interval-ms", 15*time.Minute),
 		nodeExpiry:     millis("yarn.nm.liveness-monitor.expiry-interval-ms", 10*time.Minute),
 		grantExpiry:    millis(rm+"rm.container-allocation.expiry-interval-ms", 10*time.Minute),

@@ -69,7 +69,8 @@ func (m *Manager) scheduleIncreases(app *application) {
 		if !m.live(c) {
 			return true
 		}
-		if !m.fits(u.size, c.node.free().Add(c.charge())) {
+		// Hadoop asks itself for the room by the bare host, which matches no name with a port.
+		if m.settings.portInName || !m.fits(u.size, c.node.free().Add(c.charge())) {
 			return false
 		}
 		if before := c.size; u.kind == pb.ContainerUpdateType_INCREASE_RESOURCE && c.rollback == nil {
