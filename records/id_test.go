@@ -1,0 +1,118 @@
+package records_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/yarnam/yarnam/records"
+)
+
+var (
+	app     = records.ApplicationID{ClusterTimestamp: 1700000000000, ID: 42}
+	attempt = records.AttemptID{Application: app, Attempt: 3}
+)
+
+func checkID[ID interface {
+	comparable
+	fmt.Stringer
+}](t *testing.T, parse func(string) (ID, error), good map[string]ID, bad ...string) {
+	t.Helper()
+	for text, want := range good {
+		if got, err := parse(text); err != nil || got != want {
+			t.Errorf("parse(%q) = %#v, %v; want %#v", text, got, err, want)
+		}
+		if got := want.String(); got != text {
+			t.Errorf("%#v prints as %q, want %q", want, got, text)
+		}
+	}
+	for _, text := range bad {
+		if got, err := parse(text); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("%q", text)) {
+			t.Errorf("parse(%q) = %v, %v; want an error that quotes it", text, got, err)
+		}
+	}
+}
+
+func TestApplicationID(t *testing.T) {
+	checkID(t, records.ParseApplicationID, map[string]records.ApplicationID{
+		"application_1700000000000_0042": app,
+		"application_5_123456":           {ClusterTimestamp: 5, ID: 123456},
+	}, "", "application_1", "application_1_2_3", "application_1_-2", "application_1_2147483648", "job_1_2", "application_1_2 ")
+}
+
+func TestAttemptID(t *testing.T) {
+	checkID(t, records.ParseAttemptID, map[string]records.AttemptID{
+		"appattempt_1700000000000_0042_000003": attempt,
+	}, "appattempt_1_2", "application_1_2_3", "appattempt_1_2_x")
+}
+
+func TestContainerID(t *testing.T) {
+	checkID(t, records.ParseContainerID, map[string]records.ContainerID{
+		"container_1700000000000_0042_03_000007":             {Attempt: attempt, ID: 7},
+		"container_e05_1700000000000_0042_03_000007":         {Attempt: attempt, ID: 5<<40 | 7},
+		"container_e117_1700000000000_0042_03_1099511627775": {Attempt: attempt, ID: 118<<40 - 1},
+	}, "container_1_2_3", "container_e_1_2_3_4", "container_e1_1_2_3", "container_1_2_3_4_5",
+		"container_1_2_3_1099511627776", "container_e8388608_1_2_3_4", "xcontainer_1_2_3_4")
+
+	id := records.ContainerID{Attempt: attempt, ID: 5<<40 | 7}
+	if id.Epoch() != 5 || id.Sequence() != 7 {
+		t.Errorf("epoch, sequence = %d, %d; want 5, 7", id.Epoch(), id.Sequence())
+	}
+	later := records.ContainerID{Attempt: records.AttemptID{Application: app, Attempt: 4}, ID: 1}
+	if id.Compare(later) != -1 || later.Compare(id) != 1 {
+		t.Errorf("%v does not sort before %v", id, later)
+	}
+}
+
+func TestNodeID(t *testing.T) {
+	checkID(t, records.ParseNodeID, map[string]records.NodeID{
+		"node1.example:8041": {Host: "node1.example", Port: 8041},
+		"[::1]:1":            {Host: "::1", Port: 1},
+	}, "node1", ":8041", "node1:", "node1:65536", "node1:-1")
+}
+
+func TestIDsInJSON(t *testing.T) {
+	type ids struct {
+		App       records.ApplicationID
+		Attempt   records.AttemptID
+		Container records.ContainerID
+		Node      records.NodeID
+	}
+	full := ids{app, attempt, records.ContainerID{Attempt: attempt, ID: 1}, records.NodeID{Host: "h", Port: 1}}
+	for _, want := range []ids{full, {}} {
+		data, err := json.Marshal(want)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got ids
+		if err := json.Unmarshal(data, &got); err != nil || got != want {
+			t.Errorf("%s came back as %v, %v", data, got, err)
+		}
+	}
+	if err := json.Unmarshal([]byte(`{"App": "nonsense"}`), new(ids)); err == nil {
+		t.Error("a bad id was accepted")
+	}
+}
+
+func FuzzParseID(f *testing.F) {
+	for _, seed := range []string{"application_1_2", "appattempt_1_2_3", "container_e1_1_2_3_4", "container_1_2_3_4", "[::1]:80"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		reparse(t, records.ParseApplicationID, text)
+		reparse(t, records.ParseAttemptID, text)
+		reparse(t, records.ParseContainerID, text)
+		reparse(t, records.ParseNodeID, text)
+	})
+}
+
+func reparse[ID interface {
+	comparable
+	fmt.Stringer
+}](t *testing.T, parse func(string) (ID, error), text string) {
+	t.Helper()
+	if id, err := parse(text); err == nil {
+		checkID(t, parse, map[string]ID{id.String(): id})
+	}
+}
