@@ -1,0 +1,96 @@
+package master
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/records"
+)
+
+var (
+	// ErrRestart, returned from the function given to [Run], ends this attempt
+	// and leaves the application and its containers to the next.
+	ErrRestart = errors.New("master: restart requested")
+
+	// ErrSpecChanged means that a name stands for a task or group of another
+	// Version or shape. Stop and forget that one to use the name again.
+	ErrSpecChanged = errors.New("spec changed")
+
+	// ErrNotRunning means that a task has no running try to act on.
+	ErrNotRunning = errors.New("it is not running")
+
+	// ErrNotEnded means that a task or group cannot be forgotten yet.
+	ErrNotEnded = errors.New("it has not ended")
+)
+
+// A [TaskError] matches the one of these that tells how the task ended.
+var (
+	// ErrFailed means that the last try did not succeed and no retry was left.
+	ErrFailed = errors.New("failed")
+	// ErrStopped means that the task was stopped by [Task.Stop] or [Group.Stop].
+	ErrStopped = errors.New("stopped")
+	// ErrRefused means that the cluster cannot grant the task's request.
+	ErrRefused = errors.New("refused")
+	// ErrTimedOut means that the task's request was not granted in time.
+	ErrTimedOut = errors.New("timed out")
+)
+
+// A TaskError says why a task ended without success. It is the same in every
+// attempt of the application.
+type TaskError struct {
+	Task   string
+	Tries  int
+	Exit   records.Exit // of the last try, if there was one
+	LogURL string       // of the last try, if there was one
+
+	outcome changelog.Outcome
+	cause   string
+}
+
+// shownDiagnostics bounds the diagnostics in a [TaskError]'s text, in bytes.
+const shownDiagnostics = 1000
+
+func (e *TaskError) Error() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "task %s %v", e.Task, e.Unwrap())
+	if e.cause != "" {
+		fmt.Fprintf(&b, ": %s", e.cause)
+	}
+	if e.Tries > 0 && e.outcome == changelog.Failed {
+		fmt.Fprintf(&b, ": try %d: %v", e.Tries, e.Exit)
+		if text := strings.TrimSpace(e.Exit.Diagnostics); text != "" {
+			fmt.Fprintf(&b, "\n%s", shorten(text, shownDiagnostics))
+		}
+		if e.LogURL != "" {
+			fmt.Fprintf(&b, "\nlogs: %s", e.LogURL)
+		}
+	}
+	return b.String()
+}
+
+// Unwrap returns [ErrFailed], [ErrStopped], [ErrRefused] or [ErrTimedOut].
+func (e *TaskError) Unwrap() error {
+	switch e.outcome {
+	case changelog.Stopped:
+		return ErrStopped
+	case changelog.Refused:
+		return ErrRefused
+	case changelog.TimedOut:
+		return ErrTimedOut
+	default:
+		return ErrFailed
+	}
+}
+
+// shorten cuts the middle out of a text of more than limit bytes. It keeps
+// more of the end, which is where YARN puts the tail of stderr.
+func shorten(text string, limit int) string {
+	const gap = "\n[...]\n"
+	if len(text) > limit {
+		head := limit / 4
+		text = text[:head] + gap + text[len(text)-(limit-head-len(gap)):]
+	}
+	return strings.ToValidUTF8(text, "")
+}

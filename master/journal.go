@@ -1,0 +1,126 @@
+package master
+
+import (
+	"context"
+
+	"github.com/yarnam/yarnam/changelog"
+)
+
+// Bounds on the texts that go into the log, in bytes.
+const (
+	loggedDiagnostics = 8 << 10
+	loggedCause       = 1 << 10
+)
+
+// A change is records that are committed atomically, and what may be done only
+// after that.
+type change struct {
+	records []changelog.Record
+	effects []func()
+}
+
+func (c *change) record(r changelog.Record) { c.records = append(c.records, r) }
+
+// then adds an effect, which runs with Master.mu held.
+func (c *change) then(effect func()) { c.effects = append(c.effects, effect) }
+
+func (c *change) merge(other change) {
+	c.records = append(c.records, other.records...)
+	c.effects = append(c.effects, other.effects...)
+}
+
+// weight bounds the encoded size of the change, in bytes.
+func (c *change) weight() int {
+	const perRecord = loggedDiagnostics + 4*changelog.MaxNameLen
+	total := perRecord * len(c.records)
+	for _, r := range c.records {
+		switch r := r.(type) {
+		case changelog.Put:
+			total += len(r.Value)
+		case changelog.GroupChanged:
+			total += len(r.Group.Members) * changelog.MaxNameLen
+		}
+	}
+	return total
+}
+
+// A journal commits changes in the order in which they were made, as many at a
+// time as have queued up, and runs their effects in that order too.
+type journal struct {
+	log   *changelog.Log // nil when the master runs without one
+	queue []change       // guarded by Master.mu
+	wake  chan struct{}
+}
+
+// add queues c. Master.mu must be held.
+func (j *journal) add(c change) {
+	j.queue = append(j.queue, c)
+	nudge(j.wake)
+}
+
+// take removes as many changes from the queue as fit in a commit, and at least
+// one if there is any. Master.mu must be held.
+func (j *journal) take() (batch change) {
+	taken, weight := 0, 0
+	for _, c := range j.queue {
+		if weight += c.weight(); taken > 0 && weight > changelog.MaxCommitSize {
+			nudge(j.wake)
+			break
+		}
+		batch.merge(c)
+		taken++
+	}
+	clear(j.queue[:taken])
+	j.queue = j.queue[taken:]
+	return batch
+}
+
+// writeJournal commits changes until the master ends or the log fails.
+func (m *Master) writeJournal() error {
+	j := &m.journal
+	for {
+		select {
+		case <-j.wake:
+		case <-m.ctx.Done():
+			return m.Err()
+		}
+		var batch change
+		m.whileOpen(func() { batch = j.take() })
+		if j.log != nil && len(batch.records) > 0 {
+			if err := j.log.Commit(m.ctx, batch.records...); err != nil {
+				return err
+			}
+		}
+		m.whileOpen(func() {
+			for _, effect := range batch.effects {
+				effect()
+			}
+		})
+	}
+}
+
+// commit calls prepare with the lock held, and waits until the change that it
+// returns has taken effect. The change stands even if ctx ends first.
+func (m *Master) commit(ctx context.Context, prepare func() (change, error)) error {
+	done := make(chan struct{})
+	err := m.locked(func() error {
+		c, err := prepare()
+		if err == nil {
+			c.then(func() { close(done) })
+			m.journal.add(c)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return m.await(ctx, done)
+}
+
+// nudge wakes the reader of a channel with room for one.
+func nudge(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,200 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/yarnam/yarnam/amrm"
+	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/internal/delegation"
+	"github.com/yarnam/yarnam/nm"
+	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+var (
+	errClosed   = fmt.Errorf("master: %w", rpc.ErrClosed)
+	errFinished = fmt.Errorf("master: the application is finishing: %w", rpc.ErrClosed)
+)
+
+// finalDiagnostics bounds the text of Finish, in bytes: the ResourceManager's
+// default for yarn.app.attempt.diagnostics.limit.kc, less room for its own.
+const finalDiagnostics = 60 << 10
+
+// A Master is one attempt of an application's master. [Run] or [Open] makes one.
+type Master struct {
+	dialer  *rpc.Dialer
+	log     *zap.Logger
+	am      *amrm.Client
+	nm      *nm.Client
+	fs      *dfs.FS
+	tokens  *delegation.Keeper
+	attempt records.AttemptID
+	submission
+
+	ctx      context.Context // ends, with the cause, when the master does
+	cancel   context.CancelCauseFunc
+	workers  sync.WaitGroup
+	close    func() error
+	finished atomic.Bool // the ResourceManager has confirmed it
+
+	mu         sync.Mutex // never held across I/O or the caller's code
+	tasks      map[string]*Task
+	groups     map[string]*Group
+	asks       map[*amrm.Ask]*Task
+	tries      map[records.ContainerID]*try
+	values     map[string][]byte
+	listeners  map[*listener]struct{}
+	waiters    map[*waiter]struct{}
+	journal    journal
+	recovery   recovery
+	exclusions exclusions
+
+	enrolled, ended int  // tasks, forgotten ones included
+	ownProgress     bool // the caller reports progress
+}
+
+// Attempt returns the id of this attempt, which holds that of the application.
+func (m *Master) Attempt() records.AttemptID { return m.attempt }
+
+// Dialer returns the dialer that the master uses, for other clients to share.
+func (m *Master) Dialer() *rpc.Dialer { return m.dialer }
+
+// Done returns a channel that is closed when the master ends.
+func (m *Master) Done() <-chan struct{} { return m.ctx.Done() }
+
+// Err returns nil until the master ends, and then why. After Finish or Close
+// that matches [rpc.ErrClosed]. A later attempt's takeover matches
+// changelog.ErrFenced or [amrm.ErrShutdown], whichever is noticed first.
+func (m *Master) Err() error { return context.Cause(m.ctx) }
+
+// Finish ends the application with the given verdict, and waits for the
+// ResourceManager to confirm it. YARN then stops whatever still runs. Only
+// after that are the change log and the staged files deleted; a failure to
+// delete them is logged. If Finish fails it may be called again. Call
+// [Master.Close] afterwards.
+func (m *Master) Finish(ctx context.Context, status records.FinalStatus, diagnostics string) error {
+	if status == records.FinalUndefined {
+		return errors.New("master: finish: the status is UNDEFINED; give a verdict")
+	}
+	m.halt(errFinished)
+	if err := m.Err(); !errors.Is(err, errFinished) {
+		return err
+	}
+	if err := m.checkFence(ctx); err != nil {
+		return fmt.Errorf("master: finish: %w", err)
+	}
+	if err := m.am.Finish(ctx, status, shorten(diagnostics, finalDiagnostics)); err != nil {
+		return fmt.Errorf("master: finish: %w", err)
+	}
+	m.finished.Store(true)
+	m.cleanUp(ctx)
+	return nil
+}
+
+// checkFence fails if a successor has taken over the log. Only an unmanaged
+// master needs to ask: the ResourceManager cannot tell it from its successor,
+// which has the same attempt number.
+func (m *Master) checkFence(ctx context.Context) error {
+	if m.journal.log == nil || m.finished.Load() || inContainer(m.dialer.Getenv) {
+		return nil
+	}
+	return m.journal.log.Commit(ctx)
+}
+
+// cleanUpTimeout bounds the deletion of a finished application's files.
+const cleanUpTimeout = 30 * time.Second
+
+func (m *Master) cleanUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, cleanUpTimeout)
+	defer cancel()
+	if log := m.journal.log; log != nil {
+		_ = log.Close() // it is about to be deleted
+	}
+	for _, dir := range []string{m.logDir, m.stagingDir} {
+		if dir == "" {
+			continue
+		}
+		if err := m.fs.RemoveAll(ctx, dir); err != nil {
+			m.log.Warn("could not delete a finished application's files", zap.String("dir", dir), zap.Error(err))
+		}
+	}
+}
+
+// Close ends the master's goroutines and connections. It never unregisters and
+// stops no task, so without [Master.Finish] a later attempt takes over. It may
+// be called more than once.
+func (m *Master) Close() error { return m.close() }
+
+func (m *Master) shutDown() error {
+	m.halt(errClosed)
+	var errs []error
+	if m.am != nil {
+		errs = append(errs, m.am.Close())
+	}
+	if m.journal.log != nil {
+		errs = append(errs, m.journal.log.Close())
+	}
+	if m.nm != nil {
+		errs = append(errs, m.nm.Close())
+	}
+	if m.fs != nil {
+		errs = append(errs, m.fs.Close())
+	}
+	if m.tokens != nil {
+		m.tokens.Close()
+	}
+	return errors.Join(errs...)
+}
+
+// halt ends the master, unless it has ended, and waits for its goroutines.
+func (m *Master) halt(cause error) {
+	m.mu.Lock()
+	m.cancel(cause) // under the lock, so that no goroutine is added from here on
+	for _, t := range m.tasks {
+		t.unit.stopTimer()
+	}
+	m.exclusions.stopTimers()
+	m.mu.Unlock()
+	m.workers.Wait()
+}
+
+// sustain runs a loop without which the master cannot go on.
+func (m *Master) sustain(loop func() error) {
+	m.workers.Go(func() {
+		err := loop()
+		if m.Err() != nil {
+			return
+		}
+		m.log.Error("this attempt cannot go on; its containers are left to the next", zap.Error(err))
+		m.cancel(fmt.Errorf("master: attempt %d ended: %w", m.attempt.Attempt, err))
+		if !errors.Is(m.Err(), errFinished) {
+			_ = m.am.Close() // a master that does nothing must not look alive
+		}
+	})
+}
+
+// locked calls f with the lock held, unless the master has ended.
+func (m *Master) locked(f func() error) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.Err(); err != nil {
+		return err
+	}
+	return f()
+}
+
+// whileOpen is locked for work that is simply dropped once the master has ended.
+func (m *Master) whileOpen(f func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.ctx.Err() == nil {
+		f()
+	}
+}

@@ -1,0 +1,146 @@
+package master
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/yarnam/yarnam/amrm"
+	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/internal/delegation"
+	"github.com/yarnam/yarnam/nm"
+	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// Options configure a [Master]. The zero value is right for a master that
+// rm.Submit has launched.
+type Options struct {
+	// Dialer carries settings, credentials and the logger. The default finds
+	// them in the container's environment. For an unmanaged master, take it
+	// from rm.Application.Dialer.
+	Dialer *rpc.Dialer
+
+	// Host and Port tell the application's clients where this master serves
+	// them, if it does, and TrackingURL where its web page is.
+	Host        string
+	Port        int
+	TrackingURL string
+
+	// ChangeLog is the directory of the log, which [changelog.Create] must
+	// have made. The default is the one that rm.Submit made.
+	ChangeLog string
+	// NoChangeLog runs without a log. A later attempt then stops what it finds
+	// running, and begins the work again.
+	NoChangeLog bool
+	// OutageLimit is how long the log's file system may be out before the
+	// attempt ends. Nothing is launched or reported ended meanwhile. The
+	// default is [changelog.DefaultTimeout].
+	OutageLimit time.Duration
+
+	// RecoveryWait and Rack are as in [amrm.Options].
+	RecoveryWait time.Duration
+	Rack         func(host string) string
+
+	// Exclusion says when a node that fails launches is shunned.
+	Exclusion Exclusion
+}
+
+func (o Options) validate() error {
+	switch {
+	case o.NoChangeLog && o.ChangeLog != "":
+		return errors.New("options ChangeLog and NoChangeLog exclude each other")
+	case o.OutageLimit < 0:
+		return errors.New("option OutageLimit is negative")
+	case o.Exclusion.For < 0:
+		return errors.New("option Exclusion.For is negative")
+	}
+	return nil
+}
+
+// Open registers with the ResourceManager, takes over the change log, and
+// recovers the tasks of earlier attempts. It is for programs that own their
+// life cycle, which must then call [Master.Finish] and [Master.Close]; others
+// use [Run]. ctx governs only the opening.
+//
+// A log that should be there and is not is an error, as is a damaged one.
+func Open(ctx context.Context, opts Options) (*Master, error) {
+	m := &Master{
+		tasks:     map[string]*Task{},
+		groups:    map[string]*Group{},
+		asks:      map[*amrm.Ask]*Task{},
+		tries:     map[records.ContainerID]*try{},
+		values:    map[string][]byte{},
+		listeners: map[*listener]struct{}{},
+		waiters:   map[*waiter]struct{}{},
+		journal:   journal{wake: make(chan struct{}, 1)},
+		recovery:  recovery{awaited: map[records.ContainerID]Try{}, done: make(chan struct{})},
+	}
+	m.exclusions = exclusions{Exclusion: opts.Exclusion, m: m, failures: map[records.NodeID]int{}, manual: map[string]bool{}}
+	m.ctx, m.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	m.close = sync.OnceValue(m.shutDown)
+	if err := m.open(ctx, opts); err != nil {
+		_ = m.Close() // err is what matters
+		return nil, fmt.Errorf("master: open: %w", err)
+	}
+	m.sustain(m.writeJournal)
+	m.sustain(m.readEvents)
+	return m, nil
+}
+
+func (m *Master) open(ctx context.Context, opts Options) (err error) {
+	if err := opts.validate(); err != nil {
+		return err
+	}
+	if m.dialer = opts.Dialer; m.dialer == nil {
+		if m.dialer, err = rpc.NewDialer(rpc.Options{}); err != nil {
+			return err
+		}
+	}
+	m.log = m.dialer.Logger().Named("master")
+	if m.submission, err = readSubmission(m.dialer, opts); err != nil {
+		return err
+	}
+	if err := m.connect(ctx, opts); err != nil {
+		return err
+	}
+	reg := m.am.Registration()
+	m.attempt = reg.Attempt
+
+	var state changelog.State
+	if m.logDir != "" {
+		logOpts := changelog.Options{Attempt: int(m.attempt.Attempt), Timeout: opts.OutageLimit}
+		if m.journal.log, err = changelog.Open(ctx, m.fs, m.logDir, logOpts); err != nil {
+			return err
+		}
+		state = m.journal.log.State()
+	}
+	m.whileOpen(func() { m.restore(state, reg) })
+	return nil
+}
+
+// connect makes the clients, and registers.
+func (m *Master) connect(ctx context.Context, opts Options) (err error) {
+	if m.nm, err = nm.New(m.dialer, nm.Options{}); err != nil {
+		return err
+	}
+	if m.fs, err = dfs.New(m.dialer); err != nil {
+		return err
+	}
+	// First, as the tokens of a later attempt may be past their life.
+	if m.tokens, err = delegation.Keep(ctx, m.dialer); err != nil {
+		return err
+	}
+	m.am, err = amrm.Register(ctx, m.dialer, amrm.Options{
+		Host: opts.Host, Port: opts.Port, TrackingURL: opts.TrackingURL,
+		RecoveryWait: opts.RecoveryWait, Rack: opts.Rack,
+		ManualAck: m.logDir != "",
+		// The log gives up first, and its error names the cause.
+		AckTimeout: cmp.Or(opts.OutageLimit, changelog.DefaultTimeout) + time.Minute,
+	})
+	return err
+}

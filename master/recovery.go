@@ -1,0 +1,202 @@
+package master
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/yarnam/yarnam/amrm"
+	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/records"
+)
+
+// A Recovery tells what became of the tries that earlier attempts left running.
+type Recovery struct {
+	// Adopted tries were found alive.
+	Adopted []Try
+	// Ended tries came to their end while no master was watching.
+	Ended []EndedTry
+	// Awaited tries have not been heard of yet. They count as running until
+	// they are, or until [Options.RecoveryWait] is over.
+	Awaited []Try
+	// Released containers were alive but not in the log, and were stopped.
+	Released []records.ContainerID
+}
+
+// An EndedTry is a try with its exit.
+type EndedTry struct {
+	Try
+	Exit records.Exit
+}
+
+// Recovery waits until no try of an earlier attempt is awaited any more, and
+// reports on them all. If ctx or the master ends first, it returns what is
+// known so far with that error. In a first attempt the report is empty.
+//
+// Nothing needs to wait for it: tasks can be started and claimed at once.
+func (m *Master) Recovery(ctx context.Context) (Recovery, error) {
+	err := m.await(ctx, m.recovery.done)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r := &m.recovery
+	return Recovery{
+		Adopted:  slices.Clone(r.Adopted),
+		Ended:    slices.Clone(r.Ended),
+		Released: slices.Clone(r.Released),
+		Awaited: slices.SortedFunc(maps.Values(r.awaited), func(a, b Try) int {
+			return a.Container.ID.Compare(b.Container.ID)
+		}),
+	}, err
+}
+
+// recovery builds the report. Master.mu guards it.
+type recovery struct {
+	Recovery
+	awaited map[records.ContainerID]Try
+	done    chan struct{} // closed once nothing is awaited
+}
+
+// resolve reports whether try was awaited until now.
+func (r *recovery) resolve(try Try) bool {
+	if _, awaited := r.awaited[try.Container.ID]; !awaited {
+		return false
+	}
+	delete(r.awaited, try.Container.ID)
+	if len(r.awaited) == 0 {
+		close(r.done)
+	}
+	return true
+}
+
+func (r *recovery) adopted(try Try) {
+	if r.resolve(try) {
+		r.Adopted = append(r.Adopted, try)
+	}
+}
+
+func (r *recovery) ended(try Try, exit records.Exit) {
+	if r.resolve(try) {
+		r.Ended = append(r.Ended, EndedTry{try, exit})
+	}
+}
+
+// restore rebuilds the tasks of earlier attempts from the log, and sets them
+// against the containers that the ResourceManager lists.
+func (m *Master) restore(state changelog.State, reg amrm.Registration) {
+	maps.Copy(m.values, state.Values)
+	for _, name := range slices.Sorted(maps.Keys(state.Groups)) {
+		g := state.Groups[name]
+		m.newUnit(name, g.Version, g.Members...).restore(g.Retries, state)
+	}
+	for _, name := range slices.Sorted(maps.Keys(state.Tasks)) {
+		if t := state.Tasks[name]; m.tasks[name] == nil {
+			m.newUnit("", t.Version, name).restore(t.Retries, state)
+		}
+	}
+	m.join(state, reg)
+}
+
+// join sorts the logged tries by what the registration says of them. The
+// completions and late survivors that settle the rest come as events.
+func (m *Master) join(state changelog.State, reg amrm.Registration) {
+	var live []changelog.Container
+	var expected []amrm.Expected
+	for _, id := range slices.SortedFunc(maps.Keys(m.tries), records.ContainerID.Compare) {
+		c := state.Live[id]
+		live = append(live, c)
+		expected = append(expected, amrm.Expected{ID: id, Node: c.Node, Spread: c.Spread})
+		m.recovery.awaited[id] = m.tries[id].public()
+	}
+	if len(live) == 0 {
+		close(m.recovery.done)
+	}
+	m.am.Expect(expected...)
+
+	plan := changelog.Join(live, changelog.View{Survivors: reg.Survivors, SurvivorsUnknown: !reg.SurvivorsKnown})
+	for _, c := range reg.Survivors {
+		if tr := m.tries[c.ID]; tr != nil {
+			tr.describe(c)
+		}
+	}
+	for _, c := range plan.Adopt {
+		m.recovery.adopted(m.tries[c.ID].public())
+	}
+	for _, c := range plan.Release {
+		m.dispose(c)
+	}
+}
+
+// restore gives the unit the state that the log has for it.
+func (u *unit) restore(retries changelog.Retries, state changelog.State) {
+	u.enrol()
+	u.retries = retries
+	broken := false
+	for _, t := range u.tasks {
+		logged := state.Tasks[t.name]
+		t.restore(logged, state)
+		u.round, u.stopping = logged.Last.Try, logged.StopRequested
+		if t.try != nil {
+			u.live++
+		} else if !logged.Exit.Success() {
+			broken = true
+		}
+	}
+
+	if first := state.Tasks[u.tasks[0].name]; first.Outcome != changelog.Unfinished {
+		u.phase = over
+		u.showEnd(first.Outcome, first.Cause)
+		return
+	}
+	shown := Pending
+	if u.live > 0 {
+		u.phase, shown = running, Running
+		if broken || u.stopping {
+			u.m.journal.add(u.halt())
+		}
+	}
+	for _, t := range u.tasks {
+		t.show(shown, retries)
+	}
+}
+
+func (t *Task) restore(logged changelog.Task, state changelog.State) {
+	last := logged.Last
+	c := records.Container{ID: last.ID, Node: last.Node, HTTPAddress: last.HTTPAddress, Resource: last.Resource}
+	t.status = Status{Try: last.Try, Container: c, Exit: logged.Exit}
+	t.ending = ending{task: t.name, exit: logged.Exit, time: logged.Exited}
+	if _, live := state.Live[last.ID]; live {
+		tr := t.unit.m.track(t, c, started)
+		tr.number, tr.grace = last.Try, last.Grace
+	}
+}
+
+// survived adopts a late survivor that is in the log, and ends any other.
+func (m *Master) survived(c records.Container) {
+	tr := m.tries[c.ID]
+	if tr == nil {
+		m.dispose(c)
+	} else if _, awaited := m.recovery.awaited[c.ID]; awaited {
+		tr.describe(c)
+		m.recovery.adopted(tr.public())
+	}
+}
+
+// describe takes the cluster's record of a survivor, if it is fuller than the log's.
+func (tr *try) describe(c records.Container) {
+	if c.HTTPAddress != "" {
+		tr.container = c
+		tr.task.status.Container = tr.public().Container
+	}
+}
+
+// dispose stops and releases a container that no task owns.
+func (m *Master) dispose(c records.Container) {
+	m.log.Warn("stopping a container that is not in the log", zap.Stringer("container", c.ID))
+	m.recovery.Released = append(m.recovery.Released, c.ID)
+	m.workers.Go(func() {
+		_, _ = stopContainer(m.ctx, m.nm.Attach(c.ID, c.Node), 0) // the release ends it if this does not
+		m.whileOpen(func() { m.am.Release(c.ID) })
+	})
+}

@@ -1,0 +1,55 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/yarnam/yarnam/records"
+)
+
+// InContainer reports whether YARN started this process as an application's
+// master. It lets one program be both the submitting client and the master.
+// It is false in the container of a task.
+func InContainer() bool { return inContainer(os.Getenv) }
+
+func inContainer(getenv func(string) string) bool {
+	// The ResourceManager sets the second variable, and only for a master.
+	return getenv("CONTAINER_ID") != "" && getenv("APPLICATION_WEB_PROXY_BASE") != ""
+}
+
+// Run opens a master, calls job, and finishes the application by the result:
+// nil is SUCCEEDED, and an error is FAILED with that text. It returns job's
+// error, or whatever kept it from opening or finishing. YARN stops the tasks
+// that still run when the application finishes.
+//
+// The application is instead left registered, with its containers alive for
+// the next attempt, if job panics or returns [ErrRestart], if ctx ends, or if
+// the master does: because a later attempt has taken over, say, or the log
+// cannot be written. The last two also end job's context. The process should
+// then exit, for YARN to start another. Run handles no signals, so one that
+// kills the process has the same effect.
+func Run(ctx context.Context, opts Options, job func(context.Context, *Master) error) error {
+	m, err := Open(ctx, opts)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = m.Close() }() // nothing that it could report matters by then
+
+	jobCtx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(m.ctx, func() { cancel(m.Err()) })()
+
+	err = job(jobCtx, m)
+	switch ended := m.Err(); {
+	case errors.Is(ended, errFinished), errors.Is(err, ErrRestart):
+		return err
+	case ended != nil:
+		return ended
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err != nil:
+		return errors.Join(err, m.Finish(ctx, records.FinalFailed, err.Error()))
+	}
+	return m.Finish(ctx, records.FinalSucceeded, "")
+}

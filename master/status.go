@@ -1,0 +1,124 @@
+package master
+
+import (
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/yarnam/yarnam/amrm"
+	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/records"
+)
+
+// A State is a task's stage of life.
+type State int
+
+const (
+	// Pending tasks wait for a container, for a back-off to pass, or to be claimed.
+	Pending State = iota
+	// Launching tasks have a container that is being started.
+	Launching
+	// Running tasks have been handed to a node, which may still be fetching
+	// their files. A member whose try has ended stays so until all have.
+	Running
+	// Ended tasks will not be tried again.
+	Ended
+)
+
+func (s State) String() string {
+	if s < Pending || s > Ended {
+		return fmt.Sprintf("State(%d)", int(s))
+	}
+	return [...]string{"pending", "launching", "running", "ended"}[s]
+}
+
+// A Status is a snapshot of a task. It shows nothing that the log could forget.
+type Status struct {
+	State State
+	// Try is the number of the latest try, or 0 before the first.
+	Try int
+	// Container is that of the latest try, without its token.
+	Container records.Container
+	// LogURL is the node's page for the latest try's log files.
+	LogURL string
+	// Exit is that of the latest try to have ended, if any has.
+	Exit records.Exit
+	// Err is the [*TaskError] of a task that has ended without success.
+	Err error
+	// Failures and Interruptions are the counts that [Retry] bounds.
+	Failures, Interruptions int
+	// Unclaimed is set for a task of an earlier attempt whose spec
+	// [Master.Start] has not supplied. It keeps running, but is not retried.
+	Unclaimed bool
+	// Waiting is how long the task's current ask has been pending, if it has
+	// one, and WaitReason the likely reason.
+	Waiting    time.Duration
+	WaitReason amrm.WaitReason
+}
+
+// Status returns where the task stands now.
+func (t *Task) Status() Status {
+	t.unit.m.mu.Lock()
+	defer t.unit.m.mu.Unlock()
+	s := t.snapshot()
+	if t.ask != nil {
+		s.Waiting, s.WaitReason = t.ask.Age(), t.ask.Reason()
+	}
+	return s
+}
+
+// The methods below change what the caller sees. Master.mu must be held, and
+// what they show must be committed.
+
+func (t *Task) snapshot() Status {
+	s := t.status
+	s.Unclaimed = t.unit.policy == nil && s.State != Ended
+	s.LogURL = t.unit.m.logURL(s.Container)
+	return s
+}
+
+func (t *Task) announce() {
+	m := t.unit.m
+	if entry := m.log.Check(zap.DebugLevel, "task changed"); entry != nil {
+		entry.Write(zap.String("task", t.name), zap.Stringer("state", t.status.State), zap.Int("try", t.status.Try))
+	}
+	if len(m.listeners) > 0 {
+		m.publish(TaskChanged{Task: t, Status: t.snapshot()})
+	}
+	m.reportProgress()
+}
+
+func (t *Task) show(state State, retries changelog.Retries) {
+	t.status.State = state
+	t.status.Failures, t.status.Interruptions = retries.Failures, retries.Interruptions
+	t.announce()
+}
+
+func (t *Task) showTry(tr *try, state State) {
+	t.status.State, t.status.Try, t.status.Container = state, tr.number, tr.public().Container
+	t.announce()
+}
+
+// showExit makes no announcement: the change of state that follows it does.
+func (t *Task) showExit(exit records.Exit) {
+	t.status.Exit = exit
+	if exit.Blame() != records.BlameNobody {
+		t.unit.m.log.Info("try did not succeed", zap.String("task", t.name), zap.Int("try", t.status.Try),
+			zap.Stringer("container", t.status.Container.ID), zap.Stringer("exit", exit))
+	}
+}
+
+func (t *Task) showEnd(outcome changelog.Outcome, cause string) {
+	m, s := t.unit.m, &t.status
+	if outcome != changelog.Succeeded {
+		s.Err = &TaskError{
+			Task: t.name, Tries: s.Try, Exit: s.Exit, LogURL: m.logURL(s.Container),
+			outcome: outcome, cause: cause,
+		}
+	}
+	t.spec = nil
+	m.ended++
+	t.show(Ended, t.unit.retries)
+	m.wakeWaiters(t)
+}
