@@ -224,6 +224,10 @@ func (c *Client) failOver(failed *conn) {
 }
 
 func (c *Client) sleep(ctx context.Context, pause time.Duration) {
+	// Timers that are due at once can crash the race detector under testing/synctest.
+	if pause <= 0 {
+		return
+	}
 	timer := time.NewTimer(pause)
 	defer timer.Stop()
 	select {

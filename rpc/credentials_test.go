@@ -139,7 +139,7 @@ func TestNoSecretIsShown(t *testing.T) {
 			}
 		}
 		for _, secret := range [][]byte{token.Password, token.Identifier} {
-			for _, form := range []string{string(secret), base64.StdEncoding.EncodeToString(secret), hex.EncodeToString(secret), fmt.Sprint(secret)} {
+			for _, form := range []string{string(secret), base64.StdEncoding.EncodeToString(secret), hex.EncodeToString(secret), fmt.Sprintf("%d", secret)} {
 				wantEqual(t, "shows "+form, strings.Contains(text, form), false)
 			}
 		}

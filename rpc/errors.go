@@ -75,7 +75,7 @@ func (e *RemoteError) Error() string {
 	if e.Message != "" {
 		text += ": " + e.Message
 	}
-	if _, remedy := e.meaning(); remedy != "" {
+	if remedy, _ := e.meaning(); remedy != "" {
 		text += " (" + remedy + ")"
 	}
 	return text
@@ -83,43 +83,43 @@ func (e *RemoteError) Error() string {
 
 // Is reports whether target is the sentinel for the exception's class.
 func (e *RemoteError) Is(target error) bool {
-	sentinel, _ := e.meaning()
+	_, sentinel := e.meaning()
 	return sentinel != nil && target == sentinel
 }
 
 func (e *RemoteError) shortClass() string { return e.Class[strings.LastIndexAny(e.Class, ".$")+1:] }
 
-func (e *RemoteError) meaning() (sentinel error, remedy string) {
+func (e *RemoteError) meaning() (remedy string, sentinel error) {
 	switch e.shortClass() {
 	case "InvalidToken":
-		return ErrInvalidToken, "the token has expired or its application attempt is over; a new one is needed"
+		return "the token has expired or its application attempt is over; a new one is needed", ErrInvalidToken
 	case "AccessControlException", "AuthorizationException", "YARNAccessControlException":
 		if strings.Contains(e.Message, "SIMPLE authentication is not enabled") {
-			return ErrAccessDenied, "the server wants Kerberos or a token: point HADOOP_CONF_DIR at the cluster's own site files"
+			return "the server wants Kerberos or a token: point HADOOP_CONF_DIR at the cluster's own site files", ErrAccessDenied
 		}
-		return ErrAccessDenied, "check which user calls, and the permissions or ACLs that apply"
+		return "check which user calls, and the permissions or ACLs that apply", ErrAccessDenied
 	case "SaslException":
-		return ErrAuthentication, ""
+		return "", ErrAuthentication
 	case "StandbyException", "ObserverRetryOnActiveException":
-		return ErrStandby, ""
+		return "", ErrStandby
 	case "RetriableException", "NMNotYetReadyException":
-		return ErrNotReady, ""
+		return "", ErrNotReady
 	case "RpcNoSuchMethodException":
-		return ErrNoSuchMethod, "this version of Hadoop lacks the feature"
+		return "this version of Hadoop lacks the feature", ErrNoSuchMethod
 	case "RpcNoSuchProtocolException":
-		return ErrNoSuchMethod, "the address is that of another service: check its port"
+		return "the address is that of another service: check its port", ErrNoSuchMethod
 	case "ApplicationMasterNotRegisteredException":
-		return ErrNotRegistered, ""
+		return "", ErrNotRegistered
 	case "ApplicationAttemptNotFoundException":
-		return ErrAttemptNotFound, "the attempt is over, so this ApplicationMaster should exit"
+		return "the attempt is over, so this ApplicationMaster should exit", ErrAttemptNotFound
 	case "ApplicationNotFoundException":
-		return ErrApplicationNotFound, "check the id; a ResourceManager also forgets old applications"
+		return "check the id; a ResourceManager also forgets old applications", ErrApplicationNotFound
 	case "InvalidApplicationMasterRequestException":
-		return ErrInvalidRequest, ""
+		return "", ErrInvalidRequest
 	case "InvalidResourceRequestException", "InvalidLabelResourceRequestException":
-		return ErrInvalidResource, ""
+		return "", ErrInvalidResource
 	default:
-		return nil, ""
+		return "", nil
 	}
 }
 

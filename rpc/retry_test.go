@@ -23,9 +23,10 @@ func TestLostReplyIsRepeatedUnchanged(t *testing.T) {
 		w.serve(rm1, ipc.ServerOptions{Handler: failing(2, ipc.ErrHangUp)})
 		wantEqual(t, "outcome", mustEcho(t, w.client(conf.ClientPort, nil), "text"), rpc.Outcome{Tries: 3, Unanswered: true})
 		calls := w.received()
+		identify := func(c *ipc.Call) string { return fmt.Sprintf("%d %x %x", c.ID, c.ClientID, c.Body) }
 		wantEqual(t, "calls", len(calls), 3)
 		for i, call := range calls {
-			wantEqual(t, "call", fmt.Sprint(call.ID, call.ClientID, call.Body), fmt.Sprint(calls[0].ID, calls[0].ClientID, calls[0].Body))
+			wantEqual(t, "call", identify(call), identify(calls[0]))
 			wantEqual(t, "retry count", call.Retry, int32(i))
 		}
 	})

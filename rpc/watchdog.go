@@ -57,12 +57,14 @@ func (c *conn) untilDue(now time.Time) time.Duration {
 	d, timeout := c.client.dialer, c.client.service.Timeout
 	wait, quiet := min(d.maxIdle, d.pingInterval, timeout), now.Sub(c.lastCall)
 	if len(c.pending) == 0 {
-		return min(wait, d.maxIdle-quiet)
+		wait = min(wait, d.maxIdle-quiet)
+	} else {
+		wait = min(wait, d.pingInterval-min(quiet, now.Sub(c.lastPing)))
 	}
 	for _, x := range c.pending {
 		wait = min(wait, timeout-now.Sub(x.began))
 	}
-	return min(wait, d.pingInterval-min(quiet, now.Sub(c.lastPing)))
+	return max(wait, time.Nanosecond) // for the reason given in Client.sleep
 }
 
 // ping keeps the server, and firewalls, from dropping a connection that awaits a reply.

@@ -46,13 +46,13 @@ type Call struct {
 func (c *Call) Decode(m proto.Message) error { return proto.Unmarshal(c.Body, m) }
 
 // An Exception is an error that reaches the client as a Java exception.
-type Exception struct {
+type Exception struct { //nolint:errname // Java's name for it
 	Class, Message string
 }
 
 func (e *Exception) Error() string { return e.Class + ": " + e.Message }
 
-// ErrHangUp, from a handler, closes the connection with no reply.
+// ErrHangUp is what a handler returns to close the connection with no reply.
 var ErrHangUp = errors.New("hang up")
 
 // NoSuchMethod returns the error for a call that the server does not know.
