@@ -1,8 +1,8 @@
 package scenario
 
 import (
-	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -117,8 +117,6 @@ func (h *hadoop) liveContainers(t testing.TB, attempt records.AttemptID) []recor
 	return ids
 }
 
-var transition = regexp.MustCompile(`(container_\w+) Container Transitioned from \w+ to (ALLOCATED|RUNNING)`)
-
 // readLog fills in what no interface of the ResourceManager tells.
 func (h *hadoop) readLog(t testing.TB, view *View, masters []records.ContainerID) {
 	t.Helper()
@@ -127,14 +125,18 @@ func (h *hadoop) readLog(t testing.TB, view *View, masters []records.ContainerID
 		log += h.c.Log(t, hadooptest.RM2)
 	}
 	seenRunning := map[records.ContainerID]bool{}
-	for _, match := range transition.FindAllStringSubmatch(log, -1) {
-		id, err := records.ParseContainerID(match[1])
+	for line := range strings.Lines(log) {
+		subject, change, ok := strings.Cut(line, " Container Transitioned from ")
+		if !ok {
+			continue
+		}
+		id, err := records.ParseContainerID(subject[strings.LastIndex(subject, " ")+1:])
 		Must(t, err)
 		switch {
 		case id.Attempt.Application != view.Attempt.Application || slices.Contains(masters, id):
-		case match[2] == "ALLOCATED":
+		case strings.HasSuffix(change, " to ALLOCATED\n"):
 			view.Granted++
-		default:
+		case strings.HasSuffix(change, " to RUNNING\n"):
 			seenRunning[id] = true
 		}
 	}
