@@ -175,7 +175,8 @@ func (m *Manager) after(d time.Duration, f func()) *time.Timer {
 		return nil
 	}
 	var alarm *time.Timer
-	alarm = time.AfterFunc(d, func() {
+	// A timer that is already due can crash the race detector under synctest.
+	alarm = time.AfterFunc(max(d, 1), func() {
 		m.locked(func() {
 			if _, armed := m.alarms[alarm]; armed {
 				delete(m.alarms, alarm)
