@@ -309,6 +309,27 @@ func TestStopGivesUpOnAContainerThatWillNotEnd(t *testing.T) {
 	})
 }
 
+func TestStopKnowsTheExitThatTheNodeDroppedBetweenPolls(t *testing.T) {
+	for subState, want := range map[pb.ContainerSubState]records.ExitReason{
+		pb.ContainerSubState_CSS_RUNNING:    records.ExitStopped,
+		pb.ContainerSubState_CSS_COMPLETING: records.ExitFailed,
+	} {
+		withNode(t, func(t *testing.T, r *rig, n *node) {
+			h := r.start(n, 1)
+			n.once("getContainerStatuses", func(context.Context, func() (proto.Message, error)) (proto.Message, error) {
+				n.set(func() { n.states[1] = purged })
+				return &pb.GetContainerStatusesResponse{Status: []*pb.ContainerStatus{{
+					ContainerId: convert.ContainerIDToPB(h.ID()), State: pb.ContainerState_C_RUNNING.Enum(),
+					ContainerSubState: &subState, ExitStatus: new(int32(3)),
+				}}}, nil
+			})
+			if exit, err := h.Stop(t.Context()); exit.Reason != want || err != nil {
+				t.Errorf("%v: got %v, %v; want %v", subState, exit, err, want)
+			}
+		})
+	}
+}
+
 func TestRestartIsNotRepeatedAfterALostReply(t *testing.T) {
 	withNode(t, func(t *testing.T, r *rig, n *node) {
 		n.loseReply("restartContainer", func() {})

@@ -45,14 +45,15 @@ func (h *Handle) Status(ctx context.Context) (records.Status, error) {
 
 // Stop ends the container and waits until it is complete. The node sends SIGTERM and, by default
 // 250 ms later, SIGKILL. The exit's reason is [records.ExitStopped] unless the container had ended
-// by itself, and [records.ExitUnknown] if the node has dropped its status. Stop may be repeated.
+// by itself, and [records.ExitUnknown] if the node had also dropped its status. Stop may be repeated.
 func (h *Handle) Stop(ctx context.Context) (records.Exit, error) {
 	r := h.client.StopAll(ctx, h)[0]
 	return r.Value, r.Err
 }
 
 // StopGracefully sends SIGTERM, gives the process up to grace to exit, and then calls [Handle.Stop].
-// A process that exits in time has its own exit. One that has not been launched yet gets no grace.
+// A process that exits in time has its own exit, as from [Handle.Wait]. One that has not been
+// launched yet gets no grace.
 func (h *Handle) StopGracefully(ctx context.Context, grace time.Duration) (records.Exit, error) {
 	graceCtx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
@@ -63,8 +64,9 @@ func (h *Handle) StopGracefully(ctx context.Context, grace time.Duration) (recor
 	return h.Stop(ctx)
 }
 
-// Wait asks the node five times a second until the container is complete, and returns its exit as
-// [Handle.Stop] does. To follow many containers, read package amrm's events instead.
+// Wait asks the node ten times a second until the container is complete, and returns its exit.
+// That is [records.ExitUnknown] if the node drops the status first, which it may do soon after the
+// end. Package amrm's events miss no exit, and cost nothing per container.
 func (h *Handle) Wait(ctx context.Context) (records.Exit, error) {
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, pollInterval) {
 		if exit := h.exit.Load(); exit != nil {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/yarnam/yarnam/internal/pb"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
@@ -49,7 +51,7 @@ type job struct {
 // An outcome is what the tries of a job have come to.
 type outcome struct {
 	err      error
-	status   *pb.ContainerStatus
+	status   *pb.ContainerStatus       // the last that was seen
 	services map[string]records.Secret // from a start
 	unsure   bool                      // some send may have taken effect unseen
 }
@@ -73,11 +75,26 @@ func (j *job) answer(err error) {
 		j.retry(errors.New("the node accepted the stop, but has not reported the end"))
 	case err == nil && j.step == awaitEnd && j.latest.status.GetState() != pb.ContainerState_C_COMPLETE:
 		j.retry(errors.New("the node accepted the stop, but the container still runs"))
+	case errors.Is(err, ErrEnded) && j.step == awaitEnd && j.latest.status != nil:
+		j.latest.status, j.latest.err = endAfterStop(j.latest.status), nil
 	case err == nil && j.step == awaitLaunch && awaitsLaunch(j.latest.status):
 		j.retry(errors.New("the node has not launched the process yet"))
 	default:
 		j.latest.err = err
 	}
+}
+
+// endAfterStop returns the final status of a container that the node dropped between two polls.
+// last is from after the node accepted the stop, which decides the exit unless the container was
+// already winding up with one of its own.
+func endAfterStop(last *pb.ContainerStatus) *pb.ContainerStatus {
+	const stoppedByMaster int32 = -105
+	end := proto.CloneOf(last)
+	end.State = pb.ContainerState_C_COMPLETE.Enum()
+	if last.GetContainerSubState() != pb.ContainerSubState_CSS_COMPLETING {
+		end.ExitStatus = new(stoppedByMaster)
+	}
+	return end
 }
 
 // awaitsLaunch reports whether a container is queued, or its files are still being fetched.
@@ -110,5 +127,5 @@ func (j *job) pause() time.Duration {
 	return min(5*time.Millisecond<<min(j.tries, 10), longest)
 }
 
-// pollInterval is well below the seconds for which a node keeps an ended container's status.
-const pollInterval = 200 * time.Millisecond
+// pollInterval is short, as a node drops an ended container's status about a heartbeat later.
+const pollInterval = 100 * time.Millisecond

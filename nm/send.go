@@ -1,6 +1,7 @@
 package nm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -181,7 +182,7 @@ func (s sender) status(ctx context.Context, batch []*job) {
 		return
 	}
 	for _, j := range batch {
-		j.latest.status = statuses[j.id]
+		j.latest.status = cmp.Or(statuses[j.id], j.latest.status)
 	}
 	a.tell(batch...)
 }

@@ -1,0 +1,88 @@
+//go:build hadoop
+
+package scenario_test
+
+import (
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+
+	"github.com/yarnam/yarnam/internal/hadooptest"
+	"github.com/yarnam/yarnam/internal/scenario"
+	"github.com/yarnam/yarnam/nm"
+	"github.com/yarnam/yarnam/nm/launch"
+	"github.com/yarnam/yarnam/records"
+)
+
+func (HadoopOnly) LaunchJVM(t *testing.T, env *scenario.Env) {
+	classes := newStage(t, env).directory(hadooptest.Compile(t, "testdata/Heap.java"))
+	l := newLauncher(t, env)
+	h := l.start(launch.JVM(launch.JVMOptions{
+		MainClass: "Heap", ClassPath: []string{"classes"}, Options: []string{"-Dword=$x"}, Args: []string{"a b", "c"}, Slack: 0.25,
+	}).WithFile("classes", classes))
+	// Three quarters of the 640 MB that were granted, not of the 600 that were asked for.
+	wantText(t, l.wantExit(h, records.ExitFailed, 7), "heap 480 $x a b|c")
+}
+
+func (HadoopOnly) LaunchCLR(t *testing.T, env *scenario.Env) {
+	dir := t.TempDir()
+	hadooptest.Output(t, exec.CommandContext(t.Context(), "mcs", "-out:"+filepath.Join(dir, "Heap.exe"), "testdata/Heap.cs"))
+	l := newLauncher(t, env)
+	h := l.start(launch.CLR(launch.CLROptions{Runtime: launch.Mono, Assembly: "app/Heap.exe", Args: []string{"a b", "c"}, Slack: 0.8}).
+		WithFile("app", newStage(t, env).directory(dir)))
+	diagnostics := l.wantExit(h, records.ExitFailed, 7)
+	match := regexp.MustCompile(`heap (\d+) a b\|c`).FindStringSubmatch(diagnostics)
+	if match == nil {
+		t.Fatal(diagnostics)
+	}
+	if fitted, _ := strconv.Atoi(match[1]); fitted < 96 || fitted > 128 {
+		t.Errorf("%d MB fitted into a heap of 128", fitted)
+	}
+}
+
+func (HadoopOnly) LaunchDockerOnANodeWithoutIt(t *testing.T, env *scenario.Env) {
+	l := newLauncher(t, env)
+	h := l.start(launch.Exec("true").WithDocker(launch.DockerOptions{Image: "none"}))
+	wantText(t, l.wantExit(h, records.ExitFailed, 126), "cannot run Docker")
+}
+
+// TestNodeManagerRestart restarts two nodes, of which the first keeps its containers.
+func TestNodeManagerRestart(t *testing.T) {
+	keeping, forgetting := hadooptest.NM(1), hadooptest.NM(2)
+	env := scenario.OnHadoop(t, hadooptest.Options{
+		NodeManagers: 2, NMRecovery: true,
+		DaemonSite: map[hadooptest.Daemon]map[string]string{forgetting: {"yarn.nodemanager.recovery.enabled": "false"}},
+	})
+	l, j := newLauncher(t, env), newJournal(t)
+	grantOn := func(node hadooptest.Daemon) records.Container {
+		request := launchSize
+		request.Placement = records.Placement{Hosts: []string{env.Hadoop.Address(node)}, Required: true}
+		return l.grants(request, 1)[0]
+	}
+	kept := l.startIn(grantOn(keeping), j.shell("note kept; idle"))
+	j.await("kept")
+	forgotten := l.startIn(grantOn(forgetting), j.shell("note forgotten; idle"))
+	j.await("kept", "forgotten")
+	spare := grantOn(keeping)
+	what := l.build(j.shell("note meanwhile"), spare)
+
+	env.Hadoop.Kill(t, keeping, forgetting)
+	meanwhile := make(chan nm.Result[*nm.Handle], 1)
+	go func() { meanwhile <- l.nodes.StartAll(l.ctx, nm.Launch{Container: spare, Context: what})[0] }()
+	statuses := make(chan []nm.Result[records.Status], 1)
+	go func() { statuses <- l.nodes.StatusAll(l.ctx, kept, forgotten) }()
+	env.Hadoop.Start(t, keeping, forgetting)
+
+	started, after := <-meanwhile, <-statuses
+	scenario.Must(t, started.Err)
+	l.wantExit(started.Value, records.ExitSucceeded, 0)
+	if after[0].Err != nil || after[0].Value.State != records.ContainerRunning {
+		t.Errorf("the kept container: %+v", after[0])
+	}
+	wantMatch(t, after[1].Err, nm.ErrUnknownContainer)
+	wantStopped(t)(kept.Stop(l.ctx))
+	l.wantExit(l.startIn(grantOn(forgetting), j.shell("note afterwards")), records.ExitSucceeded, 0)
+	j.await("kept", "forgotten", "meanwhile", "afterwards")
+}
