@@ -91,7 +91,7 @@ type Signal int
 const (
 	Terminate  Signal = iota + 1 // SIGTERM
 	Kill                         // SIGKILL
-	ThreadDump                   // SIGQUIT, on which a JVM prints its stacks, and a Go program does so and exits
+	ThreadDump                   // SIGQUIT, on which a JVM prints its stacks. Containers start with it blocked, so a script never sees it
 )
 
 // Signal has the node send a signal to the container's process group. As a node would drop a signal

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/yarnam/yarnam/internal/hadooptest"
@@ -16,14 +17,25 @@ import (
 	"github.com/yarnam/yarnam/records"
 )
 
-func (HadoopOnly) LaunchJVM(t *testing.T, env *scenario.Env) {
+func (HadoopOnly) LaunchJVMAndDumpItsThreads(t *testing.T, env *scenario.Env) {
 	classes := newStage(t, env).directory(hadooptest.Compile(t, "testdata/Heap.java"))
 	l := newLauncher(t, env)
 	h := l.start(launch.JVM(launch.JVMOptions{
 		MainClass: "Heap", ClassPath: []string{"classes"}, Options: []string{"-Dword=$x"}, Args: []string{"a b", "c"}, Slack: 0.25,
 	}).WithFile("classes", classes))
+	stdout := func(text string) string {
+		var log string
+		scenario.Eventually(t, text+" in stdout", func() bool {
+			log = env.Hadoop.ContainerLog(t, h.ID().String(), "stdout")
+			return strings.Contains(log, text)
+		})
+		return log
+	}
 	// Three quarters of the 640 MB that were granted, not of the 600 that were asked for.
-	wantText(t, l.wantExit(h, records.ExitFailed, 7), "heap 480 $x a b|c")
+	wantText(t, stdout("\n"), "heap 480 $x a b|c")
+	scenario.Must(t, h.Signal(l.ctx, nm.ThreadDump))
+	stdout("Full thread dump")
+	wantStopped(t)(h.Stop(l.ctx))
 }
 
 func (HadoopOnly) LaunchCLR(t *testing.T, env *scenario.Env) {

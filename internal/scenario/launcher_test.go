@@ -106,7 +106,7 @@ func newJournal(t *testing.T) journal { return journal{t, filepath.Join(t.TempDi
 // shell returns a script in which "note WORD" appends a line, and "idle" waits for a signal.
 func (j journal) shell(script string) launch.Command {
 	const functions = `note() { echo "$*" >>"$JOURNAL"; }; idle() { while :; do sleep 600 & wait; done; }; `
-	return launch.Shell(functions + script).WithEnv("JOURNAL", j.path)
+	return launch.Shell(functions+script).WithEnv("JOURNAL", j.path)
 }
 
 func (j journal) read() string {

@@ -122,14 +122,6 @@ func (Shared) NMSignalsReachTheProcess(t *testing.T, env *scenario.Env) {
 	l.wantExit(early, records.ExitSignaled, 143)
 }
 
-func (Shared) NMThreadDumpIsSIGQUIT(t *testing.T, env *scenario.Env) {
-	l, j := newLauncher(t, env), newJournal(t)
-	h := l.start(j.shell(`trap 'note quit' QUIT; note ready; idle`))
-	j.await("ready")
-	scenario.Must(t, h.Signal(l.ctx, nm.ThreadDump))
-	j.await("ready", "quit")
-}
-
 func (Shared) NMStopsGracefully(t *testing.T, env *scenario.Env) {
 	l, slow, deaf := newLauncher(t, env), newJournal(t), newJournal(t)
 	// It takes longer than the node's own 250 ms.
