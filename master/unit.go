@@ -219,7 +219,7 @@ func inBrackets(text string) string {
 func (u *unit) retry(since time.Time) {
 	pause := u.policy.backoff(u.retries, u.m.attempt.Application.String()+u.tasks[0].name)
 	// The clock of an earlier attempt's host may have been ahead.
-	pause = min(pause, time.Until(since.Add(pause)))
+	pause = min(pause, max(time.Until(since.Add(pause)), time.Nanosecond))
 	u.after(pause, func() { u.refuse(u.gather()) })
 }
 
