@@ -157,7 +157,7 @@ func (Shared) RMAnswersClients(t *testing.T, env *scenario.Env) {
 	if !env.Fair { // which makes queues on demand
 		lost := env.Submit(t, scenario.Submission{Queue: "absent"})
 		report := lost.AwaitState(t, pb.YarnApplicationState_FAILED)
-		if !strings.Contains(report.GetDiagnostics(), "unknown queue: absent") || report.GetCurrentApplicationAttemptId() != nil {
+		if !strings.Contains(report.GetDiagnostics(), "unknown queue: absent") || report.GetCurrentApplicationAttemptId().GetAttemptId() != -1 {
 			t.Errorf("rejected with %q in attempt %v", report.GetDiagnostics(), report.GetCurrentApplicationAttemptId())
 		}
 	}
