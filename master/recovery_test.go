@@ -195,6 +195,16 @@ func TestHowRunEnds(t *testing.T) {
 	}
 }
 
+func TestJobMayFinishByItself(t *testing.T) {
+	inWorld(t, func(w *world, m *master.Master) {
+		w.must(m.Close())
+		w.must(master.Run(w.ctx, w.nextAttempt(), func(ctx context.Context, m *master.Master) error {
+			return m.Finish(ctx, records.FinalKilled, "on request")
+		}))
+		w.equal("status", w.app().Status, records.FinalKilled)
+	})
+}
+
 func recovered(f func() error) (err error) {
 	defer func() {
 		if p, ok := recover().(error); ok {

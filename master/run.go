@@ -21,7 +21,8 @@ func inContainer(getenv func(string) string) bool {
 // Run opens a master, calls job, and finishes the application by the result:
 // nil is SUCCEEDED, and an error is FAILED with that text. It returns job's
 // error, or whatever kept it from opening or finishing. YARN stops the tasks
-// that still run when the application finishes.
+// that still run when the application finishes. If job has called
+// [Master.Finish] itself, that verdict stands.
 //
 // The application is instead left registered, with its containers alive for
 // the next attempt, if job panics or returns [ErrRestart], if ctx ends, or if
@@ -38,7 +39,11 @@ func Run(ctx context.Context, opts Options, job func(context.Context, *Master) e
 
 	jobCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(m.ctx, func() { cancel(m.Err()) })()
+	defer context.AfterFunc(m.ctx, func() {
+		if err := m.Err(); !errors.Is(err, errFinished) { // job may call Finish itself, under jobCtx
+			cancel(err)
+		}
+	})()
 
 	err = job(jobCtx, m)
 	switch ended := m.Err(); {

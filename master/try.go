@@ -181,10 +181,12 @@ func (tr *try) stop() {
 			if err != nil {
 				m.log.Warn("the node did not stop a container; releasing it",
 					zap.Stringer("container", tr.container.ID), zap.Error(err))
-				tr.release(nil)
-				return
 			}
-			tr.release(&exit)
+			if exit.Reason == records.ExitUnknown {
+				tr.release(nil)
+			} else {
+				tr.release(&exit)
+			}
 		})
 	})
 }

@@ -49,7 +49,7 @@ func (HadoopOnly) JobSurvivesRMRestartWhileMasterIsDown(t *testing.T, env *scena
 	j.write("gate-"+far[0], "12")
 	env.StartRM(t)
 	j.awaitAttempt(2)
-	j.awaitCount(1)
+	j.awaitRunning(near[1])
 
 	j.write("open-2", "")
 	if awaited, _ := strconv.Atoi(j.read("awaited-2")); awaited < len(far) {

@@ -59,21 +59,17 @@ func (j *crashJob) read(name string) string {
 	return strings.TrimSpace(string(data))
 }
 
-// awaitRunning waits until tasks have started and the ResourceManager has seen
-// exactly that many run.
-func (j *crashJob) awaitRunning(names ...string) scenario.View {
+// awaitRunning waits until the ResourceManager sees just these tasks run.
+func (j *crashJob) awaitRunning(names ...string) {
 	j.t.Helper()
+	var ids []records.ContainerID
 	for _, name := range names {
-		j.read("started-" + name)
+		id, err := records.ParseContainerID(j.read("started-" + name))
+		scenario.Must(j.t, err)
+		ids = append(ids, id)
 	}
-	return j.awaitCount(len(names))
-}
-
-func (j *crashJob) awaitCount(running int) scenario.View {
-	j.t.Helper()
-	return j.env.Await(j.t, j.app.ID(), fmt.Sprint(running, " running containers"), func(v scenario.View) bool {
-		return len(v.Running) == running
-	})
+	slices.SortFunc(ids, records.ContainerID.Compare)
+	j.env.Await(j.t, j.app.ID(), fmt.Sprint(names, " to run in ", ids), func(v scenario.View) bool { return slices.Equal(v.Running, ids) })
 }
 
 func (j *crashJob) awaitAttempt(attempt int32) {
@@ -112,7 +108,7 @@ func (j *crashJob) finish(exits map[string]string) {
 	}
 	for name := range j.plans {
 		if tries := strings.Fields(j.read("started-" + name)); len(tries) != 1 {
-			j.t.Errorf("task %s started in tries %v", name, tries)
+			j.t.Errorf("task %s started in containers %v", name, tries)
 		}
 		want, special := exits[name]
 		if !special {
@@ -176,7 +172,7 @@ func (Shared) JobSurvivesThreeKills(t *testing.T, env *scenario.Env) {
 		j.awaitAttempt(kill + 2)
 		j.write("gate-"+failing[kill], fmt.Sprint(10+kill))
 		without(failing[kill])
-		j.awaitCount(len(running))
+		j.awaitRunning(running...)
 		j.write(fmt.Sprint("open-", kill+2), "")
 
 		exits[failing[kill]] = fmt.Sprintf("failed (code %d)", 10+kill)

@@ -6,7 +6,7 @@
 //	open-ATTEMPT       read:    the attempt may begin
 //	gate-TASK          read:    the task may exit, with the code in the file
 //	stop-TASK          read:    the master is to stop the task
-//	started-TASK       written: a line with the try number, by each try
+//	started-TASK       written: a line with its container, by each try
 //	granted-TASK       written: the container of a try that will never be launched
 //	ended-TASK         written: the exit that the master was told
 //	awaited-ATTEMPT    written: how many tries were unheard of at first
@@ -38,7 +38,7 @@ type plan struct {
 	StuckTill   int32  // it is granted but not launched before this attempt
 }
 
-const script = `echo $YARNAM_TRY >> "$1/started-$YARNAM_TASK"
+const script = `echo $CONTAINER_ID >> "$1/started-$YARNAM_TASK"
 until [ -s "$1/gate-$YARNAM_TASK" ]; do sleep 0.3; done
 exit $(cat "$1/gate-$YARNAM_TASK")`
 
