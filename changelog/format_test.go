@@ -1,0 +1,189 @@
+package changelog
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+const (
+	// inSnapshot is how many commits of the history are in the snapshot of the sample segment.
+	inSnapshot = 5
+	sampleFile = "/log/epoch-1-1/segment-1-1"
+	fixture    = "../testdata/changelog/format-1"
+)
+
+// sample returns a segment with the history, and its length after the snapshot and after each commit.
+func sample(t testing.TB) (data []byte, ends []int) {
+	f, err := startSegment(stateAfter(history()[:inSnapshot]))
+	check(t, err)
+	ends = []int{len(f.pending)}
+	for _, commit := range history()[inSnapshot:] {
+		payload, err := encodeCommit(commit)
+		check(t, err)
+		f.add(payload)
+		ends = append(ends, len(f.pending))
+	}
+	return f.take(), ends
+}
+
+// openFile opens a log whose only segment is data. If that fails, the error must name the file, and
+// the file must be as it was.
+func openFile(t *testing.T, data []byte) (State, error) {
+	t.Helper()
+	p := inMemory(t)
+	p.disk.SetFile(sampleFile, data)
+	l, err := p.tryOpen(2, nil)
+	if err == nil {
+		return l.State(), l.Close()
+	}
+	if !strings.Contains(err.Error(), "segment-1-1") {
+		t.Fatalf("%q does not name the file", err)
+	}
+	if files := p.disk.Files(); len(files) != 1 || !bytes.Equal(files["/log/epoch-2-2/segment-1-1"], data) {
+		t.Fatalf("after %q the files have changed", err)
+	}
+	return State{}, err
+}
+
+func TestCutAtEveryByte(t *testing.T) {
+	data, ends := sample(t)
+	for size := range len(data) + 1 {
+		got, err := openFile(t, data[:size])
+		whole, _ := slices.BinarySearch(ends, size+1) // the snapshot and commits that are left
+		if whole == 0 {
+			if !errors.Is(err, ErrCorrupt) {
+				t.Fatalf("cut to %d bytes, inside the snapshot: %v", size, err)
+			}
+			continue
+		}
+		check(t, err)
+		wantState(t, got, stateAfter(history()[:inSnapshot+whole-1]))
+	}
+}
+
+func TestEveryByteFlipped(t *testing.T) {
+	data, _ := sample(t)
+	for i := range data {
+		for _, mask := range []byte{1, 2, 4, 8, 16, 32, 64, 128, 255} {
+			damaged := bytes.Clone(data)
+			damaged[i] ^= mask
+			_, err := readSegment(damaged)
+			if mask == 255 {
+				_, err = openFile(t, damaged)
+			}
+			if !errors.Is(err, ErrCorrupt) {
+				t.Fatalf("byte %d flipped by %#x: %v", i, mask, err)
+			}
+		}
+	}
+}
+
+func TestFramesOutOfPlace(t *testing.T) {
+	data, ends := sample(t)
+	head, first, rest := data[:ends[0]], data[ends[0]:ends[1]], data[ends[1]:]
+	for name, damaged := range map[string][]byte{
+		"missing":  slices.Concat(head, rest),
+		"repeated": slices.Concat(head, first, first, rest),
+		"zeroed":   slices.Concat(head, make([]byte, len(first)+len(rest))),
+	} {
+		if _, err := openFile(t, damaged); !errors.Is(err, ErrCorrupt) {
+			t.Errorf("a frame %s: %v", name, err)
+		}
+	}
+}
+
+// A newer segment is passed over if it is torn in its snapshot, and never if it is damaged.
+func TestOlderSegment(t *testing.T) {
+	data, ends := sample(t)
+	openWith := func(newer []byte) (*Log, error) {
+		p := inMemory(t)
+		p.disk.SetFile("/log/epoch-1-1/segment-1-9", data)
+		p.disk.SetFile("/log/epoch-1-1/segment-1-10", newer)
+		return p.tryOpen(2, nil)
+	}
+	for size := range ends[0] {
+		l, err := openWith(data[:size])
+		check(t, err)
+		check(t, l.Close())
+		wantState(t, l.State(), stateAfter(history()))
+
+		damaged := bytes.Clone(data)
+		damaged[size] ^= 0x80
+		if _, err := openWith(damaged); !errors.Is(err, ErrCorrupt) {
+			t.Fatalf("byte %d flipped: %v", size, err)
+		}
+	}
+}
+
+func TestNewerVersion(t *testing.T) {
+	data := sealHeader(binary.BigEndian.AppendUint32([]byte(magic), formatVersion+1))
+	if _, err := openFile(t, data); !errors.Is(err, ErrVersion) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestUnknownFieldsAreSkipped(t *testing.T) {
+	field := func(number protowire.Number, content []byte) []byte {
+		return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), content)
+	}
+	unknown := field(99, []byte("from the future"))
+	f := newFramer()
+	f.add(slices.Concat(unknown, []byte{5 << 3, 1})) // the last frame of a snapshot
+	put := field(9, slices.Concat(field(1, []byte("k")), unknown, field(2, []byte("v"))))
+	f.add(slices.Concat(unknown, field(1, unknown), field(1, put)))
+
+	got, err := openFile(t, f.take())
+	check(t, err)
+	wantState(t, got, stateAfter([][]Record{{Put{"k", []byte("v")}}}))
+}
+
+// The fixture is never written again: logs of format 1 must open for ever.
+func TestFormat1(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "log")
+	check(t, os.CopyFS(dir, os.DirFS(fixture)))
+	wantState(t, newPlace(t, nil, dir).open(3, nil).State(), stateAfter(history()))
+}
+
+// A field that is added to the state must be added to the format, and to this test's sample.
+func TestSampleSetsEveryField(t *testing.T) {
+	s := stateAfter(history()[:inSnapshot])
+	for _, value := range []reflect.Value{reflect.ValueOf(s.Tasks["a"]), reflect.ValueOf(s.Tasks["a"].Last), reflect.ValueOf(s.Groups["g"])} {
+		for field, v := range value.Fields() {
+			if v.IsZero() {
+				t.Errorf("%v.%s is not set", value.Type(), field.Name)
+			}
+		}
+	}
+}
+
+// FuzzReadSegment reads the input as a file, and as the payloads of frames with good checksums.
+func FuzzReadSegment(f *testing.F) {
+	data, ends := sample(f)
+	f.Add(data, data[2*headerSize:ends[0]], data[ends[0]+headerSize:ends[1]])
+	f.Fuzz(func(t *testing.T, file, snapshot, commit []byte) {
+		framed := newFramer()
+		framed.add(snapshot)
+		framed.add(commit)
+		for _, data := range [][]byte{file, framed.take()} {
+			state, err := readSegment(data)
+			if errors.Is(err, ErrCorrupt) || errors.Is(err, ErrVersion) || errors.Is(err, errEnd) {
+				continue
+			}
+			check(t, err)
+			again, err := startSegment(state)
+			check(t, err)
+			reread, err := readSegment(again.take())
+			check(t, err)
+			wantState(t, reread, state)
+		}
+	})
+}
