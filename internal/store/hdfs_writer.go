@@ -49,6 +49,7 @@ type hdfsWriter struct {
 	session *session
 	path    string
 	file    *hdfs.FileWriter
+	synced  bool // its pipeline has worked
 	ended   bool
 }
 
@@ -65,7 +66,9 @@ func (w *hdfsWriter) Write(ctx context.Context, data []byte) error {
 // Sync uses Hsync, whose call to the NameNode checks the lease. Datanodes alone would go on
 // acknowledging a writer that has lost it.
 func (w *hdfsWriter) Sync(ctx context.Context) error {
-	return w.do(ctx, "sync", w.file.Hsync)
+	err := w.do(ctx, "sync", w.file.Hsync)
+	w.synced = w.synced || err == nil
+	return err
 }
 
 func (w *hdfsWriter) Close(ctx context.Context) error {
@@ -84,7 +87,8 @@ func (w *hdfsWriter) Abort() {
 	_ = w.file.Close() // with the connections cut, this only ends the library's goroutines
 }
 
-// do runs an operation on the file, and reports a broken pipeline so that later files avoid it.
+// do runs an operation on the file, and reports a broken pipeline so that later files avoid it. One
+// that has worked before may only have been idle for too long; if a node is dead, the next file shows it.
 func (w *hdfsWriter) do(ctx context.Context, op string, f func() error) error {
 	s := w.session
 	return s.do(ctx, op, w.path, func(*hdfs.Client) error {
@@ -92,7 +96,9 @@ func (w *hdfsWriter) do(ctx context.Context, op string, f func() error) error {
 		if !hdfs.IsErrWritePipelineFailed(err) || isUnderProtected(err) || s.life.Err() != nil {
 			return err
 		}
-		s.hdfs.suspects.report(s.pipeline)
+		if !w.synced {
+			s.hdfs.suspects.report(s.pipeline)
+		}
 		if s.hdfs.dialer.Secure() && s.hdfs.options.DataTransferProtection == "" {
 			err = fmt.Errorf("%w (if the datanodes have %s set, this site needs it too)", err, protectionKey)
 		}

@@ -20,7 +20,7 @@ var (
 	ErrUnsupported = errors.New("unsupported file system")
 
 	// ErrDatanode marks a write that failed for want of a working datanode. The file is useless,
-	// but a new one avoids the suspected node and may succeed.
+	// but a new one may succeed, as suspected nodes are avoided.
 	ErrDatanode = errors.New("datanode failure")
 )
 

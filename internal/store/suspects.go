@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"maps"
 	"net"
 	"slices"
@@ -11,74 +12,71 @@ import (
 	"github.com/yarnam/yarnam/internal/pb"
 )
 
-// exclusionTime is about as long as the NameNode takes to notice a dead datanode by itself.
-const exclusionTime = 11 * time.Minute
+const (
+	// suspicionTime is about as long as the NameNode takes to notice a dead datanode by itself.
+	suspicionTime = 11 * time.Minute
+
+	// maxFailures bounds how many failed pipelines are remembered.
+	maxFailures = 64
+)
 
 // suspects finds the datanodes that break write pipelines. A failure does not tell which node of its
-// pipeline was at fault, so they are excluded in turn until writes succeed. The zero value is ready.
+// pipeline was at fault, so suspects excludes a few nodes that together explain all recent failures. If
+// that guess is wrong, the next pipeline fails and refutes it. The zero value is ready.
 type suspects struct {
-	mu         sync.Mutex
-	exclusions map[string]exclusion // by address
-	candidates []string             // the nodes in all the latest failures; the first is the guess
+	mu       sync.Mutex
+	failures []failure // oldest first
 }
 
-type exclusion struct {
-	node  *pb.DatanodeInfo
-	until time.Time
+type failure struct {
+	pipeline []*pb.DatanodeInfo
+	time     time.Time
 }
 
-// report notes that a pipeline has failed, and excludes one of its nodes.
+// report notes that a pipeline has failed.
 func (s *suspects) report(pipeline []*pb.DatanodeInfo) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.expire()
-	failed := addressesOf(pipeline)
-	if len(failed) == 0 || slices.ContainsFunc(failed, s.isExcluded) {
-		return // it was set up before that exclusion, and tells nothing new
-	}
-	common := slices.DeleteFunc(slices.Clone(s.candidates), func(a string) bool { return !slices.Contains(failed, a) })
-	if len(common) > 0 {
-		delete(s.exclusions, s.candidates[0]) // one other node explains all these failures
-		s.candidates = common
-	} else {
-		s.candidates = failed
-	}
-	if s.exclusions == nil {
-		s.exclusions = map[string]exclusion{}
-	}
-	guess := s.candidates[0]
-	s.exclusions[guess] = exclusion{pipeline[slices.Index(failed, guess)], time.Now().Add(exclusionTime)}
+	s.failures = append(s.failures, failure{pipeline, time.Now()})
+	s.failures = s.failures[max(0, len(s.failures)-maxFailures):]
 }
 
-// excluded returns the nodes that a new pipeline should avoid.
-func (s *suspects) excluded() []*pb.DatanodeInfo {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.expire()
-	var nodes []*pb.DatanodeInfo
-	for _, e := range s.exclusions {
-		nodes = append(nodes, e.node)
-	}
-	return nodes
-}
-
-// pardon forgets everything, for when the exclusions leave no node to write to.
+// pardon forgets all failures, for when the exclusions leave no node to write to.
 func (s *suspects) pardon() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.exclusions, s.candidates = nil, nil
+	s.failures = nil
 }
 
-func (s *suspects) isExcluded(address string) bool {
-	_, ok := s.exclusions[address]
-	return ok
-}
+// excluded returns the nodes that a new pipeline should avoid: one of each failed pipeline at least, and
+// none that could be spared.
+func (s *suspects) excluded() []*pb.DatanodeInfo {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failures = slices.DeleteFunc(s.failures, func(f failure) bool { return time.Since(f.time) > suspicionTime })
 
-func (s *suspects) expire() {
-	maps.DeleteFunc(s.exclusions, func(_ string, e exclusion) bool { return time.Now().After(e.until) })
-	if len(s.exclusions) == 0 {
-		s.candidates = nil
+	nodes := map[string]*pb.DatanodeInfo{}
+	involved := map[string][]int{}          // the failures of each node
+	accused := make([]int, len(s.failures)) // how many nodes of each failure are excluded
+	for i, f := range s.failures {
+		for j, address := range addressesOf(f.pipeline) {
+			nodes[address] = f.pipeline[j]
+			involved[address] = append(involved[address], i)
+			accused[i]++
+		}
 	}
+	leastSuspectFirst := func(a, b string) int {
+		return cmp.Or(cmp.Compare(len(involved[a]), len(involved[b])), cmp.Compare(a, b))
+	}
+	for _, address := range slices.SortedFunc(maps.Keys(nodes), leastSuspectFirst) {
+		if !slices.ContainsFunc(involved[address], func(i int) bool { return accused[i] == 1 }) {
+			delete(nodes, address)
+			for _, i := range involved[address] {
+				accused[i]--
+			}
+		}
+	}
+	return slices.Collect(maps.Values(nodes))
 }
 
 func addressesOf(nodes []*pb.DatanodeInfo) []string {
