@@ -25,6 +25,8 @@ func runClient(ctx context.Context, j job) (err error) {
 	ctx, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer release()
 	context.AfterFunc(ctx, release) // a second Ctrl-C ends the client at once
+	// Output that nobody reads, as after "| head", must not end the client before it has tidied up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	spec := rm.Spec{Name: "shell", Queue: j.queue, Args: j.args, Files: j.files, Keytab: j.keytab, Principal: j.principal}
 	if j.timeout > 0 {

@@ -18,7 +18,7 @@ func shell(t *testing.T, env []string, args ...string) (output string, code int)
 	t.Helper()
 	home := t.TempDir()
 	cmd := exec.CommandContext(t.Context(), hadooptest.Build(t, "examples/shell"), args...)
-	cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "HOME="+home, "TMPDIR="+home)
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + home}, env...)
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState == nil {
 		t.Fatal(err)
