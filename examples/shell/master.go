@@ -30,7 +30,7 @@ func runMaster(ctx context.Context, j job) error {
 		if master.WaitAll(ctx, tasks...) != nil {
 			verdict = records.FinalFailed
 		}
-		return m.Finish(context.WithoutCancel(ctx), verdict, outcomes(tasks))
+		return m.Finish(ctx, verdict, outcomes(tasks))
 	})
 }
 
