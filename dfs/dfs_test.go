@@ -17,6 +17,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
@@ -270,4 +271,20 @@ func TestStageUnderFailures(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestStageWithoutDatanodes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx := storetest.Context(t.Context(), storetest.NewMemory(), func(_ context.Context, op storetest.Op, do func() error) error {
+			if op.Kind == storetest.Write {
+				return store.ErrDatanode
+			}
+			return do()
+		})
+		began := time.Now()
+		_, err := newFS(t, "file:///").StageBytes(ctx, "/dir", "file", []byte("content"))
+		if !errors.Is(err, store.ErrDatanode) || time.Since(began) > 15*time.Second {
+			t.Errorf("after %v: %v", time.Since(began), err)
+		}
+	})
 }

@@ -17,9 +17,10 @@ const (
 	// MaxReadSize is the size of the largest file that [FS.ReadFile] reads.
 	MaxReadSize = 64 << 20
 
-	// datanodePatience bounds the search for datanodes that work. It allows a time-out for each node
-	// of a pipeline.
+	// The search for datanodes that work has time for each node of a pipeline to time out. Tries that
+	// fail at once, as when HDFS is full, use up their number in about ten seconds.
 	datanodePatience = 90 * time.Second
+	datanodeTries    = 15
 
 	cleanupTimeout = 5 * time.Second
 	copyBufferSize = 256 << 10
@@ -82,15 +83,14 @@ type upload struct {
 
 // to writes the file, and starts over when a datanode fails.
 func (u upload) to(ctx context.Context, s store.Store, file string) error {
-	onDatanode := func(err error) bool { return errors.Is(err, store.ErrDatanode) }
-	again := false
+	tries := 0
+	onDatanode := func(err error) bool { return errors.Is(err, store.ErrDatanode) && tries < datanodeTries }
 	return store.Retry(ctx, datanodePatience, onDatanode, func() error {
-		if again {
+		if tries++; tries > 1 {
 			if err := s.RemoveAll(ctx, file); err != nil {
 				return err
 			}
 		}
-		again = true
 		return u.once(ctx, s, file)
 	})
 }

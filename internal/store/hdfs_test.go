@@ -192,7 +192,7 @@ func TestDatanodeConn(t *testing.T) {
 		near, far := net.Pipe()
 		conn, buffer := newDatanodeConn(ctx, near, time.Second), make([]byte, 1)
 		time.Sleep(time.Hour)
-		go far.Write(buffer)
+		go func() { _, _ = far.Write([]byte{1}) }()
 		if _, err := conn.Read(buffer); err != nil {
 			t.Errorf("after being idle: %v", err)
 		}

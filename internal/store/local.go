@@ -72,7 +72,10 @@ func (Local) Rename(ctx context.Context, from, to string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return os.Rename(native(from), native(to))
+	if err := os.Rename(native(from), native(to)); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(native(to)))
 }
 
 // Read implements [Store].
