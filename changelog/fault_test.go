@@ -151,6 +151,31 @@ func TestPausedAtEachOperation(t *testing.T) {
 	}
 }
 
+// The old writer commits before and after each file operation of its successor's Open.
+func TestOldWriterRunsDuringTakeover(t *testing.T) {
+	onBoth(t, func(t *testing.T, p *place) {
+		old, err := Open(p.context(nil), p.files, p.dir, Options{Attempt: 1}) // never starts a second segment by itself
+		check(t, err)
+		defer old.Close()
+		var acked [][]Record
+		commit := func() {
+			if r := (Put{Key: fmt.Sprint(len(acked))}); old.Commit(t.Context(), r) == nil {
+				acked = append(acked, []Record{r})
+			}
+		}
+		got := p.open(2, func(_ context.Context, _ storetest.Op, do func() error) error {
+			commit()
+			defer commit()
+			return do()
+		}).State()
+		delete(got.Values, fmt.Sprint(len(acked))) // the refused one may be there
+		wantState(t, got, stateAfter(acked))
+		if err := old.Commit(t.Context()); len(acked) == 0 || !errors.Is(err, ErrFenced) {
+			t.Errorf("after %d commits the old writer got %v", len(acked), err)
+		}
+	})
+}
+
 func TestFailedCreateLeavesNoHalfLog(t *testing.T) {
 	for step, failed := 0, true; failed; step++ {
 		p, steps := inMemory(t), 0
