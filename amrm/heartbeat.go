@@ -26,7 +26,7 @@ func (c *Client) run() {
 
 // converse heartbeats until it is time to finish, and returns why it stopped.
 func (c *Client) converse() error {
-	timer := time.NewTimer(0)
+	timer := time.NewTimer(time.Hour) // reset before each use
 	defer timer.Stop()
 	for {
 		c.mu.Lock()

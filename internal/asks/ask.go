@@ -48,6 +48,7 @@ type demand struct {
 	batches map[int64]*batch
 	open    map[shape]*batch // those that take more asks
 	parked  list.List        // asks that wait for racks or for the node list
+	offered []*batch         // those whose hosts are enumerated
 	timers  timers
 	// noConstraints is why constrained asks cannot be served, once that is known.
 	noConstraints error

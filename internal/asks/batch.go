@@ -26,10 +26,11 @@ type batch struct {
 	stale    []*place // the rows to send
 	recount  bool     // the total is to be sent
 	queued   bool
-	known    bool // the RM has, or may have, a count for it
-	restated bool // the RM's count may be above ours
-	crossing bool // a restated count is in flight, which grants may cross
-	fresh    bool // its first count is in flight
+	known    bool     // the RM has, or may have, a count for it
+	restated bool     // the RM's count may be above ours
+	crossing bool     // a restated count is in flight, which grants may cross
+	fresh    bool     // its first count is in flight
+	flown    []*place // the rows in flight
 }
 
 // A place is a host's or a rack's row in a batch.
@@ -91,7 +92,7 @@ func (t *Table) place(a *Ask) {
 	}
 	b := t.batchFor(a)
 	a.batch, a.element = b, b.asks.PushBack(a)
-	if b.shape.spread == "" {
+	if !enumerated(&a.request.Placement) {
 		for _, name := range t.rowNames(&a.request.Placement) {
 			p := b.row(name)
 			p.asks = append(p.asks, a)
@@ -131,7 +132,7 @@ func (t *Table) leave(a *Ask) {
 	}
 	delete(t.batches, b.id)
 	t.close(b)
-	t.leaveSpread(b)
+	t.stopOffers(b)
 	if b.restated || len(b.places) > 0 { // a zero also frees the RM's unused rows
 		t.restate(b, nil)
 	}
@@ -146,7 +147,7 @@ func (t *Table) batchFor(a *Ask) *batch {
 	b = &batch{id: t.nextID, shape: s, request: a.request}
 	t.nextID++
 	t.batches[b.id], t.open[s] = b, b
-	t.joinSpread(b)
+	t.startOffers(b)
 	return b
 }
 
@@ -227,7 +228,10 @@ func (b *batch) write(t *Table, call *Call) bool {
 		b.restated = b.restated || b.known
 		b.known, b.asked = true, b.pending
 	}
-	b.stale, b.recount = nil, false
+	for _, p := range b.stale {
+		p.stale = false
+	}
+	b.flown, b.stale, b.recount = b.stale, nil, false
 	// A spread batch lists every free host, which is too much to repeat for each new ask.
 	if b.shape.spread == "" {
 		t.close(b)
@@ -238,11 +242,10 @@ func (b *batch) write(t *Table, call *Call) bool {
 func (b *batch) writeRows(call *Call) {
 	p := &b.request.Placement
 	strict := p.Required || p.Spread != ""
-	if p.Spread != "" {
-		b.countSpreadRacks()
+	if enumerated(p) {
+		b.countOffers()
 	}
 	for _, row := range b.stale {
-		row.stale = false
 		if row.count > 0 || b.known {
 			relax := !strict || !isRack(row.name) || p.Spread == "" && slices.Contains(p.Racks, row.name)
 			call.Rows = append(call.Rows, Row{b.id, row.name, row.count, relax, &b.request})
@@ -267,7 +270,7 @@ func (b *batch) accepted(t *Table, now time.Time) {
 	if b.fresh {
 		t.Hurry(now)
 	}
-	b.crossing, b.fresh = false, false
+	b.crossing, b.fresh, b.flown = false, false, nil
 }
 
 func (b *batch) refused(t *Table, err error) {
@@ -275,19 +278,14 @@ func (b *batch) refused(t *Table, err error) {
 	t.failAll(b, err)
 }
 
-// undo notes that the rows in flight did not take effect.
+// undo notes that what is in flight did not take effect, and is still to be sent.
 func (b *batch) undo() {
-	b.known = b.known && !b.fresh
-	b.crossing, b.fresh = false, false
-}
-
-// recall has the whole batch sent again. The caller queues it.
-func (b *batch) recall() {
-	b.undo()
-	b.recount, b.queued = true, true
-	for _, name := range slices.Sorted(maps.Keys(b.places)) {
-		b.touch(b.places[name])
+	for _, p := range b.flown {
+		b.touch(p)
 	}
+	b.recount = b.recount || b.crossing || b.fresh
+	b.known = b.known && !b.fresh
+	b.crossing, b.fresh, b.flown = false, false, nil
 }
 
 // repeatBatches has all demand sent to an RM that knows none of it.
@@ -297,8 +295,10 @@ func (t *Table) repeatBatches() {
 		return ok
 	})
 	for _, b := range t.sortedBatches() {
-		b.recall()
-		b.known, b.restated = false, false
-		t.queue = append(t.queue, b)
+		b.known, b.restated, b.queued = false, false, false
+		t.restate(b, nil)
+		for _, name := range slices.Sorted(maps.Keys(b.places)) {
+			b.touch(b.places[name])
+		}
 	}
 }

@@ -192,7 +192,8 @@ func (t *Table) Refuse(now time.Time, err error) bool {
 func (t *Table) recall() {
 	for _, c := range t.flight {
 		if b, ok := c.(*batch); ok {
-			b.recall()
+			b.undo()
+			b.queued = true
 		}
 	}
 	t.queue, t.flight = slices.Concat(t.flight, t.queue), nil

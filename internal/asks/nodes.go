@@ -132,7 +132,9 @@ func (t *Table) setNode(r records.NodeReport) (n *node, changed bool) {
 	if h.rack != "" && h.rack != rack {
 		t.move(name)
 	}
-	t.offerEverywhere(name)
+	for _, b := range t.offered {
+		t.offer(b, name)
+	}
 	return n, true
 }
 
@@ -146,7 +148,7 @@ func running(r records.NodeReport) int {
 // move rebuilds the rows of the asks that name a host whose rack is not the one assumed.
 func (t *Table) move(host string) {
 	for _, b := range t.sortedBatches() {
-		if b.places[host] == nil || b.shape.spread != "" {
+		if b.places[host] == nil || enumerated(&b.request.Placement) {
 			continue
 		}
 		t.close(b)
@@ -194,9 +196,9 @@ func (t *Table) Listed(now time.Time, reports []records.NodeReport, err error) {
 	}
 	t.listed, t.listErr = t.listed || err == nil, err
 	t.unpark(func(a *Ask) error {
-		if a.request.Placement.Spread == "" {
+		if !enumerated(&a.request.Placement) {
 			return nil
 		}
-		return fmt.Errorf("amrm: Spread needs the list of nodes, from the ResourceManager's client port: %w", err)
+		return fmt.Errorf("amrm: Spread and required Racks need the list of nodes, from the ResourceManager's client port: %w", err)
 	})
 }

@@ -12,7 +12,7 @@ const DefaultRack = "/default-rack"
 // park sets an ask aside until its rows can be written.
 func (t *Table) park(a *Ask) {
 	a.element = t.parked.PushBack(a)
-	if a.request.Placement.Spread == "" {
+	if !enumerated(&a.request.Placement) {
 		t.unracked = true
 	} else if t.listErr != nil {
 		t.listStale = true // worth another try
@@ -22,7 +22,7 @@ func (t *Table) park(a *Ask) {
 // placeable reports whether enough is known to write an ask's rows.
 func (t *Table) placeable(a *Ask) bool {
 	p := &a.request.Placement
-	if p.Spread != "" {
+	if enumerated(p) {
 		return t.listed
 	}
 	return !slices.ContainsFunc(p.Hosts, func(name string) bool { return t.hosts[name].rack == "" })
@@ -51,7 +51,7 @@ func (t *Table) StartResolving() []string {
 	var names []string
 	for _, a := range members(&t.parked) {
 		for _, name := range a.request.Placement.Hosts {
-			if t.hosts[name].rack == "" && a.request.Placement.Spread == "" {
+			if t.hosts[name].rack == "" && !enumerated(&a.request.Placement) {
 				names = append(names, name)
 			}
 		}

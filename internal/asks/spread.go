@@ -1,10 +1,5 @@
 package asks
 
-import (
-	"maps"
-	"slices"
-)
-
 // A spread is a set of containers of which no two share a node.
 //
 // Each of its batches requires one of the free hosts, by a row with a count of
@@ -27,24 +22,6 @@ func (t *Table) spreadNamed(name string) *spread {
 func (t *Table) taken(spread, host string) bool {
 	s := t.spreads[spread]
 	return s != nil && s.taken[host] > 0
-}
-
-func (t *Table) joinSpread(b *batch) {
-	if b.shape.spread == "" {
-		return
-	}
-	s := t.spreadNamed(b.shape.spread)
-	s.batches = append(s.batches, b)
-	for _, host := range slices.Sorted(maps.Keys(t.hosts)) {
-		t.offer(b, host)
-	}
-}
-
-func (t *Table) leaveSpread(b *batch) {
-	if s := t.spreads[b.shape.spread]; s != nil {
-		s.batches = slices.DeleteFunc(s.batches, func(other *batch) bool { return other == b })
-		t.tidySpread(b.shape.spread)
-	}
 }
 
 func (t *Table) tidySpread(name string) {
@@ -75,44 +52,4 @@ func (t *Table) count(spread, host string, n int) {
 		t.offer(b, host)
 	}
 	t.tidySpread(spread)
-}
-
-// offerEverywhere tells every spread of a host that has become usable.
-func (t *Table) offerEverywhere(host string) {
-	for _, name := range slices.Sorted(maps.Keys(t.spreads)) {
-		for _, b := range t.spreads[name].batches {
-			t.offer(b, host)
-		}
-	}
-}
-
-// offer brings a spread batch's row for a host up to date.
-func (t *Table) offer(b *batch, host string) {
-	if t.taken(b.shape.spread, host) {
-		if p := b.places[host]; p != nil {
-			p.count = 0
-			t.revise(b, p)
-		}
-		return
-	}
-	if h := t.hosts[host]; h.usable > 0 && allows(&b.request.Placement, host, h.rack) {
-		p := b.row(host)
-		p.count = 1
-		t.revise(b, p, b.row(h.rack))
-	}
-}
-
-// countSpreadRacks gives each rack row that is to be sent room for the whole
-// batch. They all go with the total, which may have risen.
-func (b *batch) countSpreadRacks() {
-	if b.recount {
-		for _, rack := range b.racks {
-			b.touch(rack)
-		}
-	}
-	for _, p := range b.stale {
-		if isRack(p.name) {
-			p.count = b.pending
-		}
-	}
 }

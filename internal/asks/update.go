@@ -1,6 +1,7 @@
 package asks
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -72,8 +73,7 @@ func (t *Table) Resize(id records.ContainerID, r records.Resource) error {
 	if err != nil {
 		return fmt.Errorf("%w: %v: %w", ErrBadUpdate, id, err)
 	}
-	t.request(h, Update{ID: id, Kind: kind, Resource: r})
-	return nil
+	return t.request(h, Update{ID: id, Kind: kind, Resource: r})
 }
 
 // resizeKind also refuses the sizes to which the RM would never reply.
@@ -81,7 +81,7 @@ func (t *Table) resizeKind(h *holding, r records.Resource) (UpdateKind, error) {
 	n := t.nodes[h.node]
 	switch {
 	case h.resource.IsZero():
-		return 0, fmt.Errorf("its size is unknown, as the ResourceManager has not listed it")
+		return 0, errors.New("its size is unknown, as the ResourceManager has not listed it")
 	case r.Equal(h.resource):
 		return 0, fmt.Errorf("it already has %v", r)
 	case r.MemoryMB == h.resource.MemoryMB && !t.limits.CountsCores && !t.limits.Lost:
@@ -107,11 +107,9 @@ func (t *Table) SetExecution(id records.ContainerID, execution records.Execution
 	case h.execution == execution:
 		return fmt.Errorf("%w: %v is already %v", ErrBadUpdate, id, execution)
 	case execution == records.Guaranteed:
-		t.request(h, Update{ID: id, Kind: Promote})
-	default:
-		t.request(h, Update{ID: id, Kind: Demote})
+		return t.request(h, Update{ID: id, Kind: Promote})
 	}
-	return nil
+	return t.request(h, Update{ID: id, Kind: Demote})
 }
 
 func (t *Table) updatable(id records.ContainerID) (*holding, error) {
@@ -125,9 +123,14 @@ func (t *Table) updatable(id records.ContainerID) (*holding, error) {
 	return h, nil
 }
 
-func (t *Table) request(h *holding, u Update) {
+func (t *Table) request(h *holding, u Update) error {
+	if t.config.PortInNodeName && (u.Kind == Grow || u.Kind == Promote) { // the RM looks for room on the bare host name
+		return fmt.Errorf("%w: with yarn.scheduler.include-port-in-node-name=true the ResourceManager "+
+			"never answers a request to %v a container", ErrUnsupported, u.Kind)
+	}
 	h.update = &update{Update: u, sent: true}
 	t.resend(h)
+	return nil
 }
 
 // resend queues a container's update, if it has one that is not queued.

@@ -1,0 +1,403 @@
+package asks
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/yarnam/yarnam/records"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line overrides it
+	os.Exit(m.Run())
+}
+
+// badMB is a size that only the model RM knows to be bad.
+const badMB = 666
+
+var modelNodes = nodes([]string{"h1/r1", "h2/r1", "h3/r2", "h4/r2"})
+
+// A modelRM keeps absolute counts and grants by Hadoop's rules of locality.
+type modelRM struct {
+	rows    map[int64]map[string]*Row
+	live    map[records.ContainerID]bool
+	outbox  Reply
+	granted int
+}
+
+func (rm *modelRM) restart() {
+	for _, c := range rm.outbox.Granted {
+		delete(rm.live, c.ID)
+	}
+	rm.rows = map[int64]map[string]*Row{}
+	rm.outbox = Reply{Completed: rm.outbox.Completed, Nodes: modelNodes}
+}
+
+func (rm *modelRM) allocate(call Call) (Reply, bool) {
+	if slices.ContainsFunc(call.Rows, func(r Row) bool { return r.Request.Resource.MemoryMB == badMB }) {
+		return Reply{}, false
+	}
+	for _, row := range call.Rows {
+		if rm.rows[row.ID] == nil {
+			rm.rows[row.ID] = map[string]*Row{}
+		}
+		if rm.rows[row.ID][row.Place] = &row; row.Place == Anywhere && row.Count == 0 {
+			delete(rm.rows, row.ID)
+		}
+	}
+	for _, id := range call.Release {
+		rm.end(id, records.CodeAborted)
+	}
+	reply := rm.outbox
+	for _, u := range call.Updates {
+		reason := map[bool]string{true: WrongVersion, false: "INVALID_CONTAINER_ID"}[rm.live[u.ID]]
+		reply.NotUpdated = append(reply.NotUpdated, UpdateError{Update: u, Reason: reason})
+	}
+	rm.outbox, reply.ResponseID = Reply{}, call.ResponseID+1
+	return reply, true
+}
+
+func (rm *modelRM) end(id records.ContainerID, code int) {
+	if rm.live[id] {
+		delete(rm.live, id)
+		rm.outbox.Completed = append(rm.outbox.Completed, records.Status{ID: id, Exit: records.NewExit(code, "")})
+	}
+}
+
+// offer makes a grant on a node, if any request id will take it.
+func (rm *modelRM) offer(n records.NodeReport) {
+	for _, id := range slices.Sorted(maps.Keys(rm.rows)) {
+		total, rack, host := rm.rows[id][Anywhere], rm.rows[id][n.Rack], rm.rows[id][n.ID.Host]
+		wants := func(r *Row) bool { return r != nil && r.Count > 0 }
+		var used []*Row
+		switch {
+		case !wants(total):
+		case wants(rack) && wants(host):
+			used = []*Row{total, rack, host}
+		case wants(rack) && rack.Relax && total.Relax: // as on a default capacity scheduler
+			used = []*Row{total, rack}
+		case total.Relax:
+			used = []*Row{total}
+		}
+		for _, r := range used {
+			if r.Count--; r.Count == 0 {
+				delete(rm.rows[id], r.Place)
+			}
+		}
+		if len(rm.rows[id]) == 0 {
+			delete(rm.rows, id)
+		}
+		if len(used) > 0 {
+			rm.granted++
+			c := records.Container{
+				ID: records.ContainerID{Attempt: attempt, ID: int64(rm.granted)}, Node: n.ID, RequestID: id, Resource: total.Request.Resource,
+			}
+			rm.live[c.ID], rm.outbox.Granted = true, append(rm.outbox.Granted, c)
+			return
+		}
+	}
+}
+
+func (rm *modelRM) pending() (n int) {
+	for _, rows := range rm.rows {
+		if total := rows[Anywhere]; total != nil {
+			n += total.Count
+		}
+	}
+	return n
+}
+
+// A world is a table, its RM, and the caller's own books to check it by.
+type world struct {
+	t     *rapid.T
+	now   time.Time
+	table *Table
+	rm    modelRM
+	call  *Call // in flight
+	asks  []*Ask
+	owed  map[*Ask]int
+	held  map[records.ContainerID]string // the spread and host of each
+	seen  map[records.ContainerID]bool
+}
+
+func newWorld(t *rapid.T) *world {
+	w := &world{
+		t: t, now: epoch, table: New(epoch, testConfig(), testRegistration()), rm: modelRM{live: map[records.ContainerID]bool{}},
+		owed: map[*Ask]int{}, held: map[records.ContainerID]string{}, seen: map[records.ContainerID]bool{},
+	}
+	w.rm.restart()
+	return w
+}
+
+func (w *world) ask(t *rapid.T, steady bool) {
+	p := records.Placement{
+		Hosts: rapid.SliceOfN(rapid.SampledFrom([]string{"h1", "h2", "h3", "h4"}), 0, 2).Draw(t, "hosts"),
+		Racks: rapid.SliceOfN(rapid.SampledFrom([]string{"/r1", "/r2"}), 0, 1).Draw(t, "racks"),
+	}
+	p.Required = len(p.Hosts)+len(p.Racks) > 0 && rapid.Bool().Draw(t, "required")
+	r := records.Request{Resource: records.Resource{MemoryMB: rapid.SampledFrom([]int64{128, 128, 256, badMB}).Draw(t, "size")}}
+	if !steady {
+		p.Spread = rapid.SampledFrom([]string{"", "", "s", "t"}).Draw(t, "spread")
+		r.Timeout = rapid.SampledFrom([]time.Duration{0, 0, time.Second}).Draw(t, "timeout")
+		if p.Required {
+			p.FallBackAfter = rapid.SampledFrom([]time.Duration{0, time.Second / 2}).Draw(t, "fall back")
+		}
+	}
+	r.Placement = p
+	n := rapid.IntRange(1, 4).Draw(t, "count")
+	a, err := w.table.Ask(w.now, r, n)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.asks, w.owed[a] = append(w.asks, a), n
+}
+
+// step begins a call or ends it, so that other actions fall in between.
+func (w *world) step() {
+	if w.call == nil {
+		w.now = w.now.Add(max(w.table.Due().Sub(w.now), 0))
+		w.table.Tick(w.now)
+		call, _ := w.table.Next(w.now)
+		w.call = &call
+	} else {
+		if reply, ok := w.rm.allocate(*w.call); ok {
+			w.table.Accept(w.now, reply)
+		} else if !w.table.Refuse(w.now, ErrBadAsk) {
+			w.t.Fatal("nothing to blame")
+		}
+		w.call = nil
+	}
+	if w.table.StartListing(w.now) {
+		w.table.Listed(w.now, modelNodes, nil)
+	}
+	for _, q := range w.table.Inquiries() {
+		w.table.Found(w.now, q, Finding{})
+	}
+	w.hear()
+}
+
+func (w *world) hear() {
+	for _, e := range w.table.Events() {
+		switch id := e.Container.ID; e.Kind {
+		case Granted:
+			w.hearGrant(e.Ask, e.Container)
+		case Completed:
+			if _, ok := w.held[id]; !ok || w.rm.live[id] {
+				w.t.Fatalf("%v ended, though it is not held or is still live", id)
+			}
+			delete(w.held, id)
+		case AskFailed:
+			if errors.Is(e.Err, ErrBadAsk) && e.Ask.request.Resource.MemoryMB != badMB {
+				w.t.Fatalf("a good ask was blamed: %+v", e.Ask.request)
+			}
+			w.owed[e.Ask] = 0
+		default:
+		}
+	}
+	for a, owed := range w.owed {
+		if a.Pending() != owed {
+			w.t.Fatalf("an ask has %d pending, and its events leave %d", a.Pending(), owed)
+		}
+	}
+}
+
+func (w *world) hearGrant(a *Ask, c records.Container) {
+	p := a.request.Placement
+	rack := modelNodes[c.Node.Host[1]-'1'].Rack
+	if w.seen[c.ID] || !c.Resource.Equal(a.request.Resource) || p.Required && !slices.Contains(p.Hosts, c.Node.Host) && !slices.Contains(p.Racks, rack) {
+		w.t.Fatalf("%+v does not answer %+v", c, a.request)
+	}
+	seat := ""
+	if p.Spread != "" {
+		if seat = p.Spread + c.Node.Host; w.seated(seat) {
+			w.t.Fatalf("two of %s are on %s", p.Spread, c.Node.Host)
+		}
+	}
+	w.seen[c.ID], w.held[c.ID] = true, seat
+	w.owed[a]--
+}
+
+func (w *world) seated(seat string) bool {
+	return slices.Contains(slices.Collect(maps.Values(w.held)), seat)
+}
+
+// settle heartbeats for a while, with or without room in the cluster.
+func (w *world) settle(room bool) {
+	for calm := 0; calm < 20 || w.call != nil; calm++ {
+		before := w.rm.granted
+		for _, n := range modelNodes {
+			if room {
+				w.rm.offer(n)
+			}
+		}
+		if w.step(); w.rm.granted > before || len(w.table.queue)+len(w.table.flight)+len(w.table.timers)+len(w.table.doubted)+len(w.table.unconfirmed) > 0 {
+			calm = 0
+		}
+		if w.rm.granted > 10_000 {
+			w.t.Fatal("grants and releases go on for ever")
+		}
+	}
+	owed := 0
+	for _, n := range w.owed {
+		owed += n
+	}
+	if w.rm.pending() != owed || !slices.Equal(sortedIDs(w.rm.live), sortedIDs(w.held)) {
+		w.t.Fatalf("the RM has %d pending and %v live; the caller %d and %v", w.rm.pending(), sortedIDs(w.rm.live), owed, sortedIDs(w.held))
+	}
+}
+
+// wantAllMet checks that, given room, only asks that no free host would suit are left.
+func (w *world) wantAllMet() {
+	w.settle(true)
+	for a, owed := range w.owed {
+		for _, n := range modelNodes {
+			if p := &a.request.Placement; owed > 0 && allows(p, n.ID.Host, n.Rack) && !w.seated(p.Spread+n.ID.Host) {
+				w.t.Fatalf("%d of %+v are pending, though %s would do", owed, a.request, n.ID.Host)
+			}
+		}
+	}
+}
+
+func (w *world) steadyActions() map[string]func(*rapid.T) {
+	return map[string]func(*rapid.T){
+		"ask":   func(t *rapid.T) { w.ask(t, true) },
+		"step":  func(*rapid.T) { w.step() },
+		"beat":  func(*rapid.T) { w.step(); w.step() },
+		"grant": func(t *rapid.T) { w.rm.offer(rapid.SampledFrom(modelNodes).Draw(t, "node")) },
+	}
+}
+
+func TestSteadyDemandYieldsNoSurplus(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := newWorld(t)
+		t.Repeat(w.steadyActions())
+		if w.wantAllMet(); w.rm.granted != len(w.seen) {
+			t.Fatalf("the RM granted %d for %d wanted", w.rm.granted, len(w.seen))
+		}
+	})
+}
+
+func TestBooksAgreeAfterAnyHistory(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := newWorld(t)
+		container := func(t *rapid.T) records.ContainerID {
+			if len(w.seen) == 0 {
+				t.Skip("none yet")
+			}
+			return rapid.SampledFrom(sortedIDs(w.seen)).Draw(t, "container")
+		}
+		actions := w.steadyActions()
+		actions["ask"] = func(t *rapid.T) { w.ask(t, false) }
+		actions["release"] = func(t *rapid.T) { w.table.Release(container(t)) }
+		actions["exit"] = func(t *rapid.T) { w.rm.end(container(t), 0) }
+		actions["cancel"] = func(t *rapid.T) {
+			if len(w.asks) == 0 {
+				t.Skip("none yet")
+			}
+			a := w.asks[rapid.IntRange(0, len(w.asks)-1).Draw(t, "ask")]
+			w.table.Cancel(a)
+			w.owed[a] = 0
+		}
+		actions["restart"] = func(t *rapid.T) {
+			if ids := sortedIDs(w.rm.live); len(ids) > 0 && rapid.Bool().Draw(t, "one was not launched") {
+				delete(w.rm.live, ids[0])
+			}
+			w.rm.restart()
+			w.table.Resync(w.now, testRegistration())
+			w.call = nil
+		}
+		t.Repeat(actions)
+		w.settle(false)
+		w.wantAllMet()
+		w.wantNothingKept()
+	})
+}
+
+// wantNothingKept ends all asks and containers, and checks that the table keeps no trace of them.
+func (w *world) wantNothingKept() {
+	for _, a := range w.asks {
+		w.table.Cancel(a)
+		w.owed[a] = 0
+	}
+	for _, id := range sortedIDs(w.held) {
+		w.table.Release(id)
+	}
+	w.settle(false)
+	w.now = w.now.Add(2 * releaseMemory)
+	w.settle(false)
+	t := w.table
+	sizes := []int{
+		len(t.batches), len(t.open), len(t.offered), t.parked.Len(), len(t.held), len(t.spreads), len(t.over),
+		len(t.doubted), t.probes, len(t.unconfirmed), len(t.recent), len(w.rm.rows),
+	}
+	if slices.Max(sizes) > 0 {
+		w.t.Fatalf("something is kept: %v", sizes)
+	}
+}
+
+func TestBurstsCoalesceAndSplit(t *testing.T) {
+	table := New(epoch, testConfig(), testRegistration())
+	for range 100_000 {
+		if _, err := table.Ask(epoch, records.Request{Timeout: time.Hour}, 1); err != nil {
+			t.Fatal(err)
+		}
+	}
+	call, _ := table.Next(epoch)
+	if len(call.Rows) != 1 || call.Rows[0].Count != 100_000 {
+		t.Fatalf("100,000 asks went as %d rows", len(call.Rows))
+	}
+	grants := make([]records.Container, 2*maxChanges+1)
+	for i := range grants {
+		grants[i] = records.Container{ID: records.ContainerID{Attempt: attempt, ID: int64(i)}, RequestID: call.Rows[0].ID}
+	}
+	table.Accept(epoch, Reply{Granted: grants})
+	for _, c := range grants {
+		table.Release(c.ID)
+	}
+	var sizes []int
+	for range 4 {
+		call, _ = table.Next(epoch)
+		sizes = append(sizes, call.size())
+		table.Accept(epoch, Reply{})
+	}
+	if want := []int{maxChanges, maxChanges, 1, 0}; !slices.Equal(sizes, want) {
+		t.Errorf("the releases went in calls of %v, want %v", sizes, want)
+	}
+}
+
+func TestRequestIDsRiseAcrossMasters(t *testing.T) {
+	earlier := records.AttemptID{Application: attempt.Application, Attempt: 1}
+	const many = 1 << 30
+	if old := firstRequestID(epoch.AddDate(1, 0, 0), earlier, nil); old+many >= firstRequestID(epoch, attempt, nil) {
+		t.Error("an attempt whose clock is behind reuses the ids of the one before")
+	}
+	busy := firstRequestID(epoch, attempt, nil) + many
+	if id := firstRequestID(epoch.Add(time.Second), attempt, []records.Container{{RequestID: busy}}); id <= busy {
+		t.Errorf("a second unmanaged master starts at %d, and a survivor has %d", id, busy)
+	}
+}
+
+// BenchmarkIdleHeartbeat shows that a heartbeat costs the same whatever is held.
+func BenchmarkIdleHeartbeat(b *testing.B) {
+	for _, n := range []int{1000, 100_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			reg := testRegistration()
+			for i := range n {
+				reg.Survivors = append(reg.Survivors, records.Container{ID: records.ContainerID{Attempt: attempt, ID: int64(i)}})
+			}
+			table := New(epoch, testConfig(), reg)
+			for b.Loop() {
+				_, _ = table.Next(epoch)
+				table.Accept(epoch, Reply{})
+			}
+		})
+	}
+}

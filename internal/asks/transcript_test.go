@@ -1,0 +1,372 @@
+package asks
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	gocmp "github.com/google/go-cmp/cmp"
+
+	"github.com/yarnam/yarnam/records"
+)
+
+var rewrite = flag.Bool("rewrite", false, "write the transcripts' output anew")
+
+var (
+	epoch   = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	attempt = records.AttemptID{Application: records.ApplicationID{ClusterTimestamp: 1, ID: 1}, Attempt: 2}
+)
+
+func testConfig() Config {
+	return Config{Attempt: attempt, Interval: time.Second, MaxInterval: time.Minute, RecoveryWait: time.Minute, NodesRemember: true}
+}
+
+func testRegistration() Registration {
+	return Registration{Maximum: records.Resource{MemoryMB: 8192, VCores: 4}}
+}
+
+// TestTranscripts plays the files in testdata. A line is a command, a comment,
+// or, if indented, the output of the command before it. Containers are written
+// ATTEMPT.NUMBER, and the table's attempt is 2. Request ids count from #1.
+func TestTranscripts(t *testing.T) {
+	files, err := filepath.Glob("testdata/*.txt")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no transcripts: %v", err)
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			want, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			p := &player{t: t}
+			for line := range strings.Lines(string(want)) {
+				p.play(line)
+			}
+			if *rewrite {
+				if err := os.WriteFile(file, []byte(p.out.String()), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			} else if diff := gocmp.Diff(string(want), p.out.String()); diff != "" {
+				t.Errorf("-want +got (go test -rewrite accepts it):\n%s", diff)
+			}
+		})
+	}
+}
+
+type player struct {
+	t          *testing.T
+	out        strings.Builder
+	table      *Table
+	now        time.Time
+	firstID    int64
+	names      map[*Ask]string
+	asks       map[string]*Ask
+	inquiries  map[records.ContainerID]Inquiry
+	call       Call
+	nodeCount  int
+	headroomMB int64
+}
+
+// args are a command's words. Those of the form key=a,b are options.
+type args []string
+
+func (a args) has(word string) bool { return slices.Contains(a, word) }
+
+func (a args) list(key string) []string {
+	for _, word := range a {
+		if value, ok := strings.CutPrefix(word, key+"="); ok {
+			return strings.Split(value, ",")
+		}
+	}
+	return nil
+}
+
+func (a args) get(key string) string { return strings.Join(a.list(key), ",") }
+
+func (p *player) printf(format string, a ...any) { fmt.Fprintf(&p.out, "    "+format+"\n", a...) }
+
+func (p *player) report(err error) {
+	if err != nil {
+		p.printf("error: %v", err)
+	}
+}
+
+func (p *player) number(s string) int {
+	n, err := strconv.Atoi(cmp.Or(s, "0"))
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return n
+}
+
+func (p *player) duration(s string) time.Duration {
+	d, err := time.ParseDuration(cmp.Or(s, "0"))
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return d
+}
+
+func (p *player) id(s string) records.ContainerID {
+	a, n, _ := strings.Cut(s, ".")
+	return records.ContainerID{Attempt: records.AttemptID{Application: attempt.Application, Attempt: int32(p.number(a))}, ID: int64(p.number(n))}
+}
+
+func short(id records.ContainerID) string { return fmt.Sprintf("%d.%d", id.Attempt.Attempt, id.ID) }
+
+// containers reads words of the form ID@HOST or ID@HOST#REQUEST.
+func (p *player) containers(words []string) (all []records.Container) {
+	for _, word := range words {
+		id, rest, _ := strings.Cut(word, "@")
+		host, request, _ := strings.Cut(rest, "#")
+		all = append(all, records.Container{
+			ID: p.id(id), Node: records.NodeID{Host: host, Port: 1}, RequestID: p.firstID + int64(p.number(request)) - 1,
+			Resource: records.Resource{MemoryMB: 1024, VCores: 1},
+		})
+	}
+	return all
+}
+
+// nodes reads words of the form HOST/RACK, for running nodes, or HOST/RACK:lost.
+func nodes(words []string) (all []records.NodeReport) {
+	for _, word := range words {
+		word, lost := strings.CutSuffix(word, ":lost")
+		host, rack, _ := strings.Cut(word, "/")
+		n := records.NodeReport{
+			ID: records.NodeID{Host: host, Port: 1}, Rack: "/" + rack, State: records.NodeRunning,
+			Capacity: records.Resource{MemoryMB: 16384, VCores: 8},
+		}
+		if lost {
+			n.State = records.NodeLost
+		}
+		all = append(all, n)
+	}
+	return all
+}
+
+func (p *player) play(line string) {
+	if strings.HasPrefix(line, " ") {
+		return
+	}
+	p.out.WriteString(line)
+	words := strings.Fields(line)
+	if len(words) == 0 || strings.HasPrefix(line, "#") {
+		return
+	}
+	if !p.asCaller(words[0], words[1:]) && !p.asCluster(words[0], words[1:]) {
+		p.t.Fatalf("unknown command: %s", line)
+	}
+	for _, e := range p.table.Events() {
+		p.printEvent(e)
+	}
+	if hosts := p.table.StartResolving(); len(hosts) > 0 {
+		p.printf("looks for the racks of %v", hosts)
+	}
+	for _, q := range p.table.Inquiries() {
+		p.inquiries[q.ID] = q
+		p.printf("asks %s about %s", q.Node.Host, short(q.ID))
+	}
+}
+
+func (p *player) asCaller(command string, a args) bool {
+	switch command {
+	case "register":
+		p.register(a)
+	case "ask":
+		p.ask(a)
+	case "cancel":
+		p.table.Cancel(p.asks[a[0]])
+	case "reason":
+		p.printf("%v", p.table.Reason(p.asks[a[0]]))
+	case "release":
+		p.table.Release(p.id(a[0]))
+	case "ack":
+		p.table.Ack(p.id(a[0]))
+	case "expect":
+		for _, c := range p.containers(strings.Split(a[0], ",")) {
+			p.table.Expect(p.now, c.ID, c.Node, a.get("spread"))
+		}
+	case "resize":
+		p.report(p.table.Resize(p.id(a[0]), records.Resource{MemoryMB: int64(p.number(a.get("mb"))), VCores: p.number(a.get("vcores"))}))
+	case "exclude", "readmit":
+		p.report(p.table.SetExcluded(a, command == "exclude"))
+	case "wait":
+		p.now = p.now.Add(p.duration(a[0]))
+		p.table.Tick(p.now)
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *player) asCluster(command string, a args) bool {
+	switch command {
+	case "call": // which stays in flight
+		p.next()
+	case "reply":
+		p.reply(a)
+	case "beat":
+		p.next()
+		p.reply(a)
+	case "refuse":
+		if p.next(); !p.table.Refuse(p.now, errors.New("refused")) {
+			p.printf("nothing to blame")
+		}
+	case "resync":
+		reg := testRegistration()
+		reg.Survivors = p.containers(a.list("listed"))
+		p.table.Resync(p.now, reg)
+	case "list":
+		if !p.table.StartListing(p.now) {
+			p.printf("no list is wanted")
+		} else if a.has("fails") {
+			p.table.Listed(p.now, nil, errors.New("no access"))
+		} else {
+			p.table.Listed(p.now, nodes(a), nil)
+		}
+	case "racks":
+		racks := map[string]string{}
+		for _, word := range a {
+			host, rack, _ := strings.Cut(word, "=")
+			racks[host] = rack
+		}
+		p.table.Resolved(racks, errors.New("no script"))
+	case "found":
+		p.table.Found(p.now, p.inquiries[p.id(a[0])], map[string]Finding{
+			"never-seen": {NeverSeen: true},
+			"running":    {Status: &records.Status{State: records.ContainerRunning}},
+			"failed":     {Status: &records.Status{State: records.ContainerComplete, Exit: records.NewExit(3, "")}},
+		}[a[1]])
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *player) register(a args) {
+	config, reg := testConfig(), testRegistration()
+	config.AckWait = p.duration(a.get("ack"))
+	config.Opportunistic, config.AdditiveConstraints = a.has("opportunistic"), a.has("additive")
+	config.NodesRemember, config.PortInNodeName = !a.has("forgetful"), a.has("ports")
+	reg.Survivors, reg.Lost = p.containers(a.list("listed")), a.has("lost")
+	p.now, p.table = epoch, New(epoch, config, reg)
+	p.firstID, p.nodeCount, p.headroomMB = p.table.nextID, 0, 16384
+	p.names, p.asks, p.inquiries = map[*Ask]string{}, map[string]*Ask{}, map[records.ContainerID]Inquiry{}
+}
+
+func (p *player) ask(a args) {
+	r := records.Request{
+		Resource: records.Resource{MemoryMB: int64(cmp.Or(p.number(a.get("mb")), 1024))},
+		Priority: p.number(a.get("priority")), Tags: a.list("tags"), Timeout: p.duration(a.get("timeout")),
+		Placement: records.Placement{
+			Hosts: a.list("hosts"), Racks: a.list("racks"), Required: a.has("required"),
+			FallBackAfter: p.duration(a.get("fallback")), Spread: a.get("spread"),
+		},
+	}
+	if a.has("opportunistic") {
+		r.Execution = records.Opportunistic
+	}
+	ask, err := p.table.Ask(p.now, r, p.number(a[1]))
+	p.report(err)
+	p.asks[a[0]], p.names[ask] = ask, a[0]
+}
+
+// next waits until a call is due, and prints it. A "!" marks a row that is not relaxed.
+func (p *player) next() {
+	wait := max(p.table.Due().Sub(p.now), 0)
+	p.now = p.now.Add(wait)
+	var err error
+	p.call, err = p.table.Next(p.now)
+	text := fmt.Sprintf("+%v call %d", wait.Round(time.Millisecond), p.call.ResponseID)
+	if p.call.Replay {
+		text += " replayed"
+	}
+	for i, row := range p.call.Rows {
+		if i == 0 || row.ID != p.call.Rows[i-1].ID {
+			text += fmt.Sprintf("; #%d %dMB", row.ID-p.firstID+1, row.Request.Resource.MemoryMB)
+		}
+		if text += fmt.Sprintf(" %s=%d", row.Place, row.Count); !row.Relax {
+			text += "!"
+		}
+	}
+	for _, id := range p.call.Release {
+		text += "; release " + short(id)
+	}
+	for _, u := range p.call.Updates {
+		if u.Version == noVersion {
+			text += "; probe " + short(u.ID)
+		} else {
+			text += fmt.Sprintf("; %v %s v%d to %v", u.Kind, short(u.ID), u.Version, u.Resource)
+		}
+	}
+	if len(p.call.Exclude)+len(p.call.Readmit) > 0 {
+		text += fmt.Sprintf("; exclude %v, readmit %v", p.call.Exclude, p.call.Readmit)
+	}
+	p.printf("%s", text)
+	p.report(err)
+}
+
+// reply answers the call in flight. The RM denies the probed containers that are not "known".
+func (p *player) reply(a args) {
+	p.nodeCount = cmp.Or(p.number(a.get("count")), p.nodeCount)
+	p.headroomMB = cmp.Or(int64(p.number(a.get("headroom"))), p.headroomMB)
+	r := Reply{
+		ResponseID: p.call.ResponseID + 1, NodeCount: p.nodeCount, Headroom: records.Resource{MemoryMB: p.headroomMB},
+		Granted: p.containers(a.list("grant")), Survivors: p.containers(a.list("listed")), Nodes: nodes(a.list("nodes")),
+	}
+	for _, word := range a.list("done") {
+		id, code, _ := strings.Cut(word, ":")
+		r.Completed = append(r.Completed, records.Status{ID: p.id(id), Exit: records.NewExit(p.number(code), "")})
+	}
+	for _, word := range a.list("preempt") {
+		r.Preemptions = append(r.Preemptions, Preemption{Containers: []records.ContainerID{p.id(word)}})
+	}
+	if id, count, ok := strings.Cut(a.get("reject"), ":"); ok {
+		r.Rejected = []Rejection{{p.firstID + int64(p.number(id)) - 1, p.number(count), "no node"}}
+	}
+	for _, c := range p.containers(a.list("grown")) {
+		c.Resource.MemoryMB, c.Version = 2048, 5
+		r.Updated = append(r.Updated, UpdateResult{Grow, c})
+	}
+	for _, u := range p.call.Updates {
+		if slices.Contains(a.list("known"), short(u.ID)) {
+			r.NotUpdated = append(r.NotUpdated, UpdateError{u, WrongVersion, 4})
+		} else if u.Version == noVersion || a.has("deny") {
+			r.NotUpdated = append(r.NotUpdated, UpdateError{u, "INVALID_CONTAINER_ID", noVersion})
+		}
+	}
+	p.table.Accept(p.now, r)
+}
+
+func (p *player) printEvent(e Event) {
+	id := short(e.Container.ID)
+	switch e.Kind {
+	case Granted:
+		p.printf("-> %s gets %s on %s", p.names[e.Ask], id, e.Container.Node.Host)
+	case AskFailed:
+		p.printf("-> %s fails: %v", p.names[e.Ask], e.Err)
+	case Completed:
+		p.printf("-> %s ends: %v", id, e.Exit)
+	case Survived:
+		p.printf("-> %s survived", id)
+	case NodeChanged:
+		p.printf("-> %s in %s is %v", e.Node.ID.Host, e.Node.Rack, e.Node.State)
+	case Preempting:
+		p.printf("-> notice for %s", short(e.Preemption.Containers[0]))
+	case Updated:
+		p.printf("-> %s: %v to %v", id, e.Update, e.Container.Resource)
+	case UpdateFailed:
+		p.printf("-> %s: %v fails: %v", id, e.Update, e.Err)
+	case Resynced:
+		p.printf("-> resynced")
+	}
+}
