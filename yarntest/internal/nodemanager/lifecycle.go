@@ -26,9 +26,11 @@ func (c *container) supervise() {
 		if !again {
 			return
 		}
-		select {
-		case <-time.After(pause):
-		case <-c.ctx.Done():
+		if pause > 0 {
+			select {
+			case <-time.After(pause):
+			case <-c.ctx.Done():
+			}
 		}
 	}
 }
