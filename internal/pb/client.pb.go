@@ -502,7 +502,6 @@ type ApplicationSubmissionContext struct {
 	Queue                                   *string                  `protobuf:"bytes,3,opt,name=queue,def=default" json:"queue,omitempty"`
 	Priority                                *Priority                `protobuf:"bytes,4,opt,name=priority" json:"priority,omitempty"`
 	AmContainerSpec                         *ContainerLaunchContext  `protobuf:"bytes,5,opt,name=am_container_spec,json=amContainerSpec" json:"am_container_spec,omitempty"`
-	CancelTokensWhenComplete                *bool                    `protobuf:"varint,6,opt,name=cancel_tokens_when_complete,json=cancelTokensWhenComplete,def=1" json:"cancel_tokens_when_complete,omitempty"`
 	UnmanagedAm                             *bool                    `protobuf:"varint,7,opt,name=unmanaged_am,json=unmanagedAm,def=0" json:"unmanaged_am,omitempty"`
 	MaxAppAttempts                          *int32                   `protobuf:"varint,8,opt,name=maxAppAttempts,def=0" json:"maxAppAttempts,omitempty"`
 	Resource                                *Resource                `protobuf:"bytes,9,opt,name=resource" json:"resource,omitempty"`
@@ -522,7 +521,6 @@ type ApplicationSubmissionContext struct {
 const (
 	Default_ApplicationSubmissionContext_ApplicationName                         = string("N/A")
 	Default_ApplicationSubmissionContext_Queue                                   = string("default")
-	Default_ApplicationSubmissionContext_CancelTokensWhenComplete                = bool(true)
 	Default_ApplicationSubmissionContext_UnmanagedAm                             = bool(false)
 	Default_ApplicationSubmissionContext_MaxAppAttempts                          = int32(0)
 	Default_ApplicationSubmissionContext_ApplicationType                         = string("YARN")
@@ -593,13 +591,6 @@ func (x *ApplicationSubmissionContext) GetAmContainerSpec() *ContainerLaunchCont
 		return x.AmContainerSpec
 	}
 	return nil
-}
-
-func (x *ApplicationSubmissionContext) GetCancelTokensWhenComplete() bool {
-	if x != nil && x.CancelTokensWhenComplete != nil {
-		return *x.CancelTokensWhenComplete
-	}
-	return Default_ApplicationSubmissionContext_CancelTokensWhenComplete
 }
 
 func (x *ApplicationSubmissionContext) GetUnmanagedAm() bool {
@@ -863,7 +854,6 @@ type ApplicationReport struct {
 	Name                        *string                         `protobuf:"bytes,4,opt,name=name" json:"name,omitempty"`
 	Host                        *string                         `protobuf:"bytes,5,opt,name=host" json:"host,omitempty"`
 	RpcPort                     *int32                          `protobuf:"varint,6,opt,name=rpc_port,json=rpcPort" json:"rpc_port,omitempty"`
-	ClientToAmToken             *Token                          `protobuf:"bytes,7,opt,name=client_to_am_token,json=clientToAmToken" json:"client_to_am_token,omitempty"`
 	YarnApplicationState        *YarnApplicationState           `protobuf:"varint,8,opt,name=yarn_application_state,json=yarnApplicationState,enum=yarnam.YarnApplicationState" json:"yarn_application_state,omitempty"`
 	TrackingUrl                 *string                         `protobuf:"bytes,9,opt,name=trackingUrl" json:"trackingUrl,omitempty"`
 	Diagnostics                 *string                         `protobuf:"bytes,10,opt,name=diagnostics,def=N/A" json:"diagnostics,omitempty"`
@@ -880,8 +870,6 @@ type ApplicationReport struct {
 	LogAggregationStatus        *LogAggregationStatus           `protobuf:"varint,21,opt,name=log_aggregation_status,json=logAggregationStatus,enum=yarnam.LogAggregationStatus" json:"log_aggregation_status,omitempty"`
 	UnmanagedApplication        *bool                           `protobuf:"varint,22,opt,name=unmanaged_application,json=unmanagedApplication,def=0" json:"unmanaged_application,omitempty"`
 	Priority                    *Priority                       `protobuf:"bytes,23,opt,name=priority" json:"priority,omitempty"`
-	AppNodeLabelExpression      *string                         `protobuf:"bytes,24,opt,name=appNodeLabelExpression" json:"appNodeLabelExpression,omitempty"`
-	AmNodeLabelExpression       *string                         `protobuf:"bytes,25,opt,name=amNodeLabelExpression" json:"amNodeLabelExpression,omitempty"`
 	LaunchTime                  *int64                          `protobuf:"varint,27,opt,name=launchTime" json:"launchTime,omitempty"`
 	SubmitTime                  *int64                          `protobuf:"varint,28,opt,name=submitTime" json:"submitTime,omitempty"`
 	unknownFields               protoimpl.UnknownFields
@@ -964,13 +952,6 @@ func (x *ApplicationReport) GetRpcPort() int32 {
 		return *x.RpcPort
 	}
 	return 0
-}
-
-func (x *ApplicationReport) GetClientToAmToken() *Token {
-	if x != nil {
-		return x.ClientToAmToken
-	}
-	return nil
 }
 
 func (x *ApplicationReport) GetYarnApplicationState() YarnApplicationState {
@@ -1085,20 +1066,6 @@ func (x *ApplicationReport) GetPriority() *Priority {
 	return nil
 }
 
-func (x *ApplicationReport) GetAppNodeLabelExpression() string {
-	if x != nil && x.AppNodeLabelExpression != nil {
-		return *x.AppNodeLabelExpression
-	}
-	return ""
-}
-
-func (x *ApplicationReport) GetAmNodeLabelExpression() string {
-	if x != nil && x.AmNodeLabelExpression != nil {
-		return *x.AmNodeLabelExpression
-	}
-	return ""
-}
-
 func (x *ApplicationReport) GetLaunchTime() int64 {
 	if x != nil && x.LaunchTime != nil {
 		return *x.LaunchTime
@@ -1114,18 +1081,11 @@ func (x *ApplicationReport) GetSubmitTime() int64 {
 }
 
 type ApplicationResourceUsageReport struct {
-	state                  protoimpl.MessageState `protogen:"open.v1"`
-	NumUsedContainers      *int32                 `protobuf:"varint,1,opt,name=num_used_containers,json=numUsedContainers" json:"num_used_containers,omitempty"`
-	NumReservedContainers  *int32                 `protobuf:"varint,2,opt,name=num_reserved_containers,json=numReservedContainers" json:"num_reserved_containers,omitempty"`
-	UsedResources          *Resource              `protobuf:"bytes,3,opt,name=used_resources,json=usedResources" json:"used_resources,omitempty"`
-	ReservedResources      *Resource              `protobuf:"bytes,4,opt,name=reserved_resources,json=reservedResources" json:"reserved_resources,omitempty"`
-	NeededResources        *Resource              `protobuf:"bytes,5,opt,name=needed_resources,json=neededResources" json:"needed_resources,omitempty"`
-	MemorySeconds          *int64                 `protobuf:"varint,6,opt,name=memory_seconds,json=memorySeconds" json:"memory_seconds,omitempty"`
-	VcoreSeconds           *int64                 `protobuf:"varint,7,opt,name=vcore_seconds,json=vcoreSeconds" json:"vcore_seconds,omitempty"`
-	QueueUsagePercentage   *float32               `protobuf:"fixed32,8,opt,name=queue_usage_percentage,json=queueUsagePercentage" json:"queue_usage_percentage,omitempty"`
-	ClusterUsagePercentage *float32               `protobuf:"fixed32,9,opt,name=cluster_usage_percentage,json=clusterUsagePercentage" json:"cluster_usage_percentage,omitempty"`
-	unknownFields          protoimpl.UnknownFields
-	sizeCache              protoimpl.SizeCache
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	NumUsedContainers *int32                 `protobuf:"varint,1,opt,name=num_used_containers,json=numUsedContainers" json:"num_used_containers,omitempty"`
+	UsedResources     *Resource              `protobuf:"bytes,3,opt,name=used_resources,json=usedResources" json:"used_resources,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ApplicationResourceUsageReport) Reset() {
@@ -1165,60 +1125,11 @@ func (x *ApplicationResourceUsageReport) GetNumUsedContainers() int32 {
 	return 0
 }
 
-func (x *ApplicationResourceUsageReport) GetNumReservedContainers() int32 {
-	if x != nil && x.NumReservedContainers != nil {
-		return *x.NumReservedContainers
-	}
-	return 0
-}
-
 func (x *ApplicationResourceUsageReport) GetUsedResources() *Resource {
 	if x != nil {
 		return x.UsedResources
 	}
 	return nil
-}
-
-func (x *ApplicationResourceUsageReport) GetReservedResources() *Resource {
-	if x != nil {
-		return x.ReservedResources
-	}
-	return nil
-}
-
-func (x *ApplicationResourceUsageReport) GetNeededResources() *Resource {
-	if x != nil {
-		return x.NeededResources
-	}
-	return nil
-}
-
-func (x *ApplicationResourceUsageReport) GetMemorySeconds() int64 {
-	if x != nil && x.MemorySeconds != nil {
-		return *x.MemorySeconds
-	}
-	return 0
-}
-
-func (x *ApplicationResourceUsageReport) GetVcoreSeconds() int64 {
-	if x != nil && x.VcoreSeconds != nil {
-		return *x.VcoreSeconds
-	}
-	return 0
-}
-
-func (x *ApplicationResourceUsageReport) GetQueueUsagePercentage() float32 {
-	if x != nil && x.QueueUsagePercentage != nil {
-		return *x.QueueUsagePercentage
-	}
-	return 0
-}
-
-func (x *ApplicationResourceUsageReport) GetClusterUsagePercentage() float32 {
-	if x != nil && x.ClusterUsagePercentage != nil {
-		return *x.ClusterUsagePercentage
-	}
-	return 0
 }
 
 type GetApplicationAttemptReportRequest struct {
@@ -1614,8 +1525,6 @@ type ContainerReport struct {
 	Priority            *Priority              `protobuf:"bytes,4,opt,name=priority" json:"priority,omitempty"`
 	CreationTime        *int64                 `protobuf:"varint,5,opt,name=creation_time,json=creationTime" json:"creation_time,omitempty"`
 	FinishTime          *int64                 `protobuf:"varint,6,opt,name=finish_time,json=finishTime" json:"finish_time,omitempty"`
-	DiagnosticsInfo     *string                `protobuf:"bytes,7,opt,name=diagnostics_info,json=diagnosticsInfo,def=N/A" json:"diagnostics_info,omitempty"`
-	LogUrl              *string                `protobuf:"bytes,8,opt,name=log_url,json=logUrl" json:"log_url,omitempty"`
 	ContainerExitStatus *int32                 `protobuf:"varint,9,opt,name=container_exit_status,json=containerExitStatus" json:"container_exit_status,omitempty"`
 	ContainerState      *ContainerState        `protobuf:"varint,10,opt,name=container_state,json=containerState,enum=yarnam.ContainerState" json:"container_state,omitempty"`
 	NodeHttpAddress     *string                `protobuf:"bytes,11,opt,name=node_http_address,json=nodeHttpAddress" json:"node_http_address,omitempty"`
@@ -1626,8 +1535,7 @@ type ContainerReport struct {
 
 // Default values for ContainerReport fields.
 const (
-	Default_ContainerReport_DiagnosticsInfo = string("N/A")
-	Default_ContainerReport_ExecutionType   = ExecutionType_GUARANTEED
+	Default_ContainerReport_ExecutionType = ExecutionType_GUARANTEED
 )
 
 func (x *ContainerReport) Reset() {
@@ -1700,20 +1608,6 @@ func (x *ContainerReport) GetFinishTime() int64 {
 		return *x.FinishTime
 	}
 	return 0
-}
-
-func (x *ContainerReport) GetDiagnosticsInfo() string {
-	if x != nil && x.DiagnosticsInfo != nil {
-		return *x.DiagnosticsInfo
-	}
-	return Default_ContainerReport_DiagnosticsInfo
-}
-
-func (x *ContainerReport) GetLogUrl() string {
-	if x != nil && x.LogUrl != nil {
-		return *x.LogUrl
-	}
-	return ""
 }
 
 func (x *ContainerReport) GetContainerExitStatus() int32 {
@@ -2290,13 +2184,12 @@ func (x *GetClusterNodesResponse) GetNodeReports() []*NodeReport {
 }
 
 type GetQueueInfoRequest struct {
-	state               protoimpl.MessageState `protogen:"open.v1"`
-	QueueName           *string                `protobuf:"bytes,1,opt,name=queueName" json:"queueName,omitempty"`
-	IncludeApplications *bool                  `protobuf:"varint,2,opt,name=includeApplications" json:"includeApplications,omitempty"`
-	IncludeChildQueues  *bool                  `protobuf:"varint,3,opt,name=includeChildQueues" json:"includeChildQueues,omitempty"`
-	Recursive           *bool                  `protobuf:"varint,4,opt,name=recursive" json:"recursive,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	state              protoimpl.MessageState `protogen:"open.v1"`
+	QueueName          *string                `protobuf:"bytes,1,opt,name=queueName" json:"queueName,omitempty"`
+	IncludeChildQueues *bool                  `protobuf:"varint,3,opt,name=includeChildQueues" json:"includeChildQueues,omitempty"`
+	Recursive          *bool                  `protobuf:"varint,4,opt,name=recursive" json:"recursive,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *GetQueueInfoRequest) Reset() {
@@ -2334,13 +2227,6 @@ func (x *GetQueueInfoRequest) GetQueueName() string {
 		return *x.QueueName
 	}
 	return ""
-}
-
-func (x *GetQueueInfoRequest) GetIncludeApplications() bool {
-	if x != nil && x.IncludeApplications != nil {
-		return *x.IncludeApplications
-	}
-	return false
 }
 
 func (x *GetQueueInfoRequest) GetIncludeChildQueues() bool {
@@ -2412,7 +2298,6 @@ type QueueInfo struct {
 	AccessibleNodeLabels       []string               `protobuf:"bytes,8,rep,name=accessibleNodeLabels" json:"accessibleNodeLabels,omitempty"`
 	DefaultNodeLabelExpression *string                `protobuf:"bytes,9,opt,name=defaultNodeLabelExpression" json:"defaultNodeLabelExpression,omitempty"`
 	QueueStatistics            *QueueStatistics       `protobuf:"bytes,10,opt,name=queueStatistics" json:"queueStatistics,omitempty"`
-	PreemptionDisabled         *bool                  `protobuf:"varint,11,opt,name=preemptionDisabled" json:"preemptionDisabled,omitempty"`
 	QueuePath                  *string                `protobuf:"bytes,15,opt,name=queuePath" json:"queuePath,omitempty"`
 	unknownFields              protoimpl.UnknownFields
 	sizeCache                  protoimpl.SizeCache
@@ -2511,13 +2396,6 @@ func (x *QueueInfo) GetQueueStatistics() *QueueStatistics {
 	return nil
 }
 
-func (x *QueueInfo) GetPreemptionDisabled() bool {
-	if x != nil && x.PreemptionDisabled != nil {
-		return *x.PreemptionDisabled
-	}
-	return false
-}
-
 func (x *QueueInfo) GetQueuePath() string {
 	if x != nil && x.QueuePath != nil {
 		return *x.QueuePath
@@ -2527,24 +2405,14 @@ func (x *QueueInfo) GetQueuePath() string {
 
 type QueueStatistics struct {
 	state               protoimpl.MessageState `protogen:"open.v1"`
-	NumAppsSubmitted    *int64                 `protobuf:"varint,1,opt,name=numAppsSubmitted" json:"numAppsSubmitted,omitempty"`
 	NumAppsRunning      *int64                 `protobuf:"varint,2,opt,name=numAppsRunning" json:"numAppsRunning,omitempty"`
 	NumAppsPending      *int64                 `protobuf:"varint,3,opt,name=numAppsPending" json:"numAppsPending,omitempty"`
-	NumAppsCompleted    *int64                 `protobuf:"varint,4,opt,name=numAppsCompleted" json:"numAppsCompleted,omitempty"`
-	NumAppsKilled       *int64                 `protobuf:"varint,5,opt,name=numAppsKilled" json:"numAppsKilled,omitempty"`
-	NumAppsFailed       *int64                 `protobuf:"varint,6,opt,name=numAppsFailed" json:"numAppsFailed,omitempty"`
-	NumActiveUsers      *int64                 `protobuf:"varint,7,opt,name=numActiveUsers" json:"numActiveUsers,omitempty"`
 	AvailableMemoryMB   *int64                 `protobuf:"varint,8,opt,name=availableMemoryMB" json:"availableMemoryMB,omitempty"`
 	AllocatedMemoryMB   *int64                 `protobuf:"varint,9,opt,name=allocatedMemoryMB" json:"allocatedMemoryMB,omitempty"`
-	PendingMemoryMB     *int64                 `protobuf:"varint,10,opt,name=pendingMemoryMB" json:"pendingMemoryMB,omitempty"`
-	ReservedMemoryMB    *int64                 `protobuf:"varint,11,opt,name=reservedMemoryMB" json:"reservedMemoryMB,omitempty"`
 	AvailableVCores     *int64                 `protobuf:"varint,12,opt,name=availableVCores" json:"availableVCores,omitempty"`
 	AllocatedVCores     *int64                 `protobuf:"varint,13,opt,name=allocatedVCores" json:"allocatedVCores,omitempty"`
-	PendingVCores       *int64                 `protobuf:"varint,14,opt,name=pendingVCores" json:"pendingVCores,omitempty"`
-	ReservedVCores      *int64                 `protobuf:"varint,15,opt,name=reservedVCores" json:"reservedVCores,omitempty"`
 	AllocatedContainers *int64                 `protobuf:"varint,16,opt,name=allocatedContainers" json:"allocatedContainers,omitempty"`
 	PendingContainers   *int64                 `protobuf:"varint,17,opt,name=pendingContainers" json:"pendingContainers,omitempty"`
-	ReservedContainers  *int64                 `protobuf:"varint,18,opt,name=reservedContainers" json:"reservedContainers,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -2579,13 +2447,6 @@ func (*QueueStatistics) Descriptor() ([]byte, []int) {
 	return file_yarnam_client_proto_rawDescGZIP(), []int{32}
 }
 
-func (x *QueueStatistics) GetNumAppsSubmitted() int64 {
-	if x != nil && x.NumAppsSubmitted != nil {
-		return *x.NumAppsSubmitted
-	}
-	return 0
-}
-
 func (x *QueueStatistics) GetNumAppsRunning() int64 {
 	if x != nil && x.NumAppsRunning != nil {
 		return *x.NumAppsRunning
@@ -2596,34 +2457,6 @@ func (x *QueueStatistics) GetNumAppsRunning() int64 {
 func (x *QueueStatistics) GetNumAppsPending() int64 {
 	if x != nil && x.NumAppsPending != nil {
 		return *x.NumAppsPending
-	}
-	return 0
-}
-
-func (x *QueueStatistics) GetNumAppsCompleted() int64 {
-	if x != nil && x.NumAppsCompleted != nil {
-		return *x.NumAppsCompleted
-	}
-	return 0
-}
-
-func (x *QueueStatistics) GetNumAppsKilled() int64 {
-	if x != nil && x.NumAppsKilled != nil {
-		return *x.NumAppsKilled
-	}
-	return 0
-}
-
-func (x *QueueStatistics) GetNumAppsFailed() int64 {
-	if x != nil && x.NumAppsFailed != nil {
-		return *x.NumAppsFailed
-	}
-	return 0
-}
-
-func (x *QueueStatistics) GetNumActiveUsers() int64 {
-	if x != nil && x.NumActiveUsers != nil {
-		return *x.NumActiveUsers
 	}
 	return 0
 }
@@ -2642,20 +2475,6 @@ func (x *QueueStatistics) GetAllocatedMemoryMB() int64 {
 	return 0
 }
 
-func (x *QueueStatistics) GetPendingMemoryMB() int64 {
-	if x != nil && x.PendingMemoryMB != nil {
-		return *x.PendingMemoryMB
-	}
-	return 0
-}
-
-func (x *QueueStatistics) GetReservedMemoryMB() int64 {
-	if x != nil && x.ReservedMemoryMB != nil {
-		return *x.ReservedMemoryMB
-	}
-	return 0
-}
-
 func (x *QueueStatistics) GetAvailableVCores() int64 {
 	if x != nil && x.AvailableVCores != nil {
 		return *x.AvailableVCores
@@ -2670,20 +2489,6 @@ func (x *QueueStatistics) GetAllocatedVCores() int64 {
 	return 0
 }
 
-func (x *QueueStatistics) GetPendingVCores() int64 {
-	if x != nil && x.PendingVCores != nil {
-		return *x.PendingVCores
-	}
-	return 0
-}
-
-func (x *QueueStatistics) GetReservedVCores() int64 {
-	if x != nil && x.ReservedVCores != nil {
-		return *x.ReservedVCores
-	}
-	return 0
-}
-
 func (x *QueueStatistics) GetAllocatedContainers() int64 {
 	if x != nil && x.AllocatedContainers != nil {
 		return *x.AllocatedContainers
@@ -2694,13 +2499,6 @@ func (x *QueueStatistics) GetAllocatedContainers() int64 {
 func (x *QueueStatistics) GetPendingContainers() int64 {
 	if x != nil && x.PendingContainers != nil {
 		return *x.PendingContainers
-	}
-	return 0
-}
-
-func (x *QueueStatistics) GetReservedContainers() int64 {
-	if x != nil && x.ReservedContainers != nil {
-		return *x.ReservedContainers
 	}
 	return 0
 }
@@ -2795,14 +2593,13 @@ const file_yarnam_client_proto_rawDesc = "" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x15.yarnam.ApplicationIdR\rapplicationId\x12>\n" +
 	"\x11maximumCapability\x18\x02 \x01(\v2\x10.yarnam.ResourceR\x11maximumCapability\"\x86\x01\n" +
 	"\x18SubmitApplicationRequest\x12j\n" +
-	"\x1eapplication_submission_context\x18\x01 \x01(\v2$.yarnam.ApplicationSubmissionContextR\x1capplicationSubmissionContext\"\xb6\b\n" +
+	"\x1eapplication_submission_context\x18\x01 \x01(\v2$.yarnam.ApplicationSubmissionContextR\x1capplicationSubmissionContext\"\xf1\a\n" +
 	"\x1cApplicationSubmissionContext\x12<\n" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x15.yarnam.ApplicationIdR\rapplicationId\x12.\n" +
 	"\x10application_name\x18\x02 \x01(\t:\x03N/AR\x0fapplicationName\x12\x1d\n" +
 	"\x05queue\x18\x03 \x01(\t:\adefaultR\x05queue\x12,\n" +
 	"\bpriority\x18\x04 \x01(\v2\x10.yarnam.PriorityR\bpriority\x12J\n" +
-	"\x11am_container_spec\x18\x05 \x01(\v2\x1e.yarnam.ContainerLaunchContextR\x0famContainerSpec\x12C\n" +
-	"\x1bcancel_tokens_when_complete\x18\x06 \x01(\b:\x04trueR\x18cancelTokensWhenComplete\x12(\n" +
+	"\x11am_container_spec\x18\x05 \x01(\v2\x1e.yarnam.ContainerLaunchContextR\x0famContainerSpec\x12(\n" +
 	"\funmanaged_am\x18\a \x01(\b:\x05falseR\vunmanagedAm\x12)\n" +
 	"\x0emaxAppAttempts\x18\b \x01(\x05:\x010R\x0emaxAppAttempts\x12,\n" +
 	"\bresource\x18\t \x01(\v2\x10.yarnam.ResourceR\bresource\x12.\n" +
@@ -2822,16 +2619,14 @@ const file_yarnam_client_proto_rawDesc = "" +
 	"\x1bGetApplicationReportRequest\x12<\n" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x15.yarnam.ApplicationIdR\rapplicationId\"h\n" +
 	"\x1cGetApplicationReportResponse\x12H\n" +
-	"\x12application_report\x18\x01 \x01(\v2\x19.yarnam.ApplicationReportR\x11applicationReport\"\xa1\n" +
-	"\n" +
+	"\x12application_report\x18\x01 \x01(\v2\x19.yarnam.ApplicationReportR\x11applicationReport\"\xf7\b\n" +
 	"\x11ApplicationReport\x12;\n" +
 	"\rapplicationId\x18\x01 \x01(\v2\x15.yarnam.ApplicationIdR\rapplicationId\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x14\n" +
 	"\x05queue\x18\x03 \x01(\tR\x05queue\x12\x12\n" +
 	"\x04name\x18\x04 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x05 \x01(\tR\x04host\x12\x19\n" +
-	"\brpc_port\x18\x06 \x01(\x05R\arpcPort\x12:\n" +
-	"\x12client_to_am_token\x18\a \x01(\v2\r.yarnam.TokenR\x0fclientToAmToken\x12R\n" +
+	"\brpc_port\x18\x06 \x01(\x05R\arpcPort\x12R\n" +
 	"\x16yarn_application_state\x18\b \x01(\x0e2\x1c.yarnam.YarnApplicationStateR\x14yarnApplicationState\x12 \n" +
 	"\vtrackingUrl\x18\t \x01(\tR\vtrackingUrl\x12%\n" +
 	"\vdiagnostics\x18\n" +
@@ -2850,25 +2645,16 @@ const file_yarnam_client_proto_rawDesc = "" +
 	"\x0fapplicationTags\x18\x14 \x03(\tR\x0fapplicationTags\x12R\n" +
 	"\x16log_aggregation_status\x18\x15 \x01(\x0e2\x1c.yarnam.LogAggregationStatusR\x14logAggregationStatus\x12:\n" +
 	"\x15unmanaged_application\x18\x16 \x01(\b:\x05falseR\x14unmanagedApplication\x12,\n" +
-	"\bpriority\x18\x17 \x01(\v2\x10.yarnam.PriorityR\bpriority\x126\n" +
-	"\x16appNodeLabelExpression\x18\x18 \x01(\tR\x16appNodeLabelExpression\x124\n" +
-	"\x15amNodeLabelExpression\x18\x19 \x01(\tR\x15amNodeLabelExpression\x12\x1e\n" +
+	"\bpriority\x18\x17 \x01(\v2\x10.yarnam.PriorityR\bpriority\x12\x1e\n" +
 	"\n" +
 	"launchTime\x18\x1b \x01(\x03R\n" +
 	"launchTime\x12\x1e\n" +
 	"\n" +
 	"submitTime\x18\x1c \x01(\x03R\n" +
-	"submitTime\"\xfb\x03\n" +
+	"submitTime\"\x89\x01\n" +
 	"\x1eApplicationResourceUsageReport\x12.\n" +
-	"\x13num_used_containers\x18\x01 \x01(\x05R\x11numUsedContainers\x126\n" +
-	"\x17num_reserved_containers\x18\x02 \x01(\x05R\x15numReservedContainers\x127\n" +
-	"\x0eused_resources\x18\x03 \x01(\v2\x10.yarnam.ResourceR\rusedResources\x12?\n" +
-	"\x12reserved_resources\x18\x04 \x01(\v2\x10.yarnam.ResourceR\x11reservedResources\x12;\n" +
-	"\x10needed_resources\x18\x05 \x01(\v2\x10.yarnam.ResourceR\x0fneededResources\x12%\n" +
-	"\x0ememory_seconds\x18\x06 \x01(\x03R\rmemorySeconds\x12#\n" +
-	"\rvcore_seconds\x18\a \x01(\x03R\fvcoreSeconds\x124\n" +
-	"\x16queue_usage_percentage\x18\b \x01(\x02R\x14queueUsagePercentage\x128\n" +
-	"\x18cluster_usage_percentage\x18\t \x01(\x02R\x16clusterUsagePercentage\"x\n" +
+	"\x13num_used_containers\x18\x01 \x01(\x05R\x11numUsedContainers\x127\n" +
+	"\x0eused_resources\x18\x03 \x01(\v2\x10.yarnam.ResourceR\rusedResources\"x\n" +
 	"\"GetApplicationAttemptReportRequest\x12R\n" +
 	"\x16application_attempt_id\x18\x01 \x01(\v2\x1c.yarnam.ApplicationAttemptIdR\x14applicationAttemptId\"\x85\x01\n" +
 	"#GetApplicationAttemptReportResponse\x12^\n" +
@@ -2896,7 +2682,7 @@ const file_yarnam_client_proto_rawDesc = "" +
 	"\x15GetContainersResponse\x127\n" +
 	"\n" +
 	"containers\x18\x01 \x03(\v2\x17.yarnam.ContainerReportR\n" +
-	"containers\"\xc7\x04\n" +
+	"containers\"\xfe\x03\n" +
 	"\x0fContainerReport\x126\n" +
 	"\fcontainer_id\x18\x01 \x01(\v2\x13.yarnam.ContainerIdR\vcontainerId\x12,\n" +
 	"\bresource\x18\x02 \x01(\v2\x10.yarnam.ResourceR\bresource\x12'\n" +
@@ -2904,9 +2690,7 @@ const file_yarnam_client_proto_rawDesc = "" +
 	"\bpriority\x18\x04 \x01(\v2\x10.yarnam.PriorityR\bpriority\x12#\n" +
 	"\rcreation_time\x18\x05 \x01(\x03R\fcreationTime\x12\x1f\n" +
 	"\vfinish_time\x18\x06 \x01(\x03R\n" +
-	"finishTime\x12.\n" +
-	"\x10diagnostics_info\x18\a \x01(\t:\x03N/AR\x0fdiagnosticsInfo\x12\x17\n" +
-	"\alog_url\x18\b \x01(\tR\x06logUrl\x122\n" +
+	"finishTime\x122\n" +
 	"\x15container_exit_status\x18\t \x01(\x05R\x13containerExitStatus\x12?\n" +
 	"\x0fcontainer_state\x18\n" +
 	" \x01(\x0e2\x16.yarnam.ContainerStateR\x0econtainerState\x12*\n" +
@@ -2944,14 +2728,13 @@ const file_yarnam_client_proto_rawDesc = "" +
 	"nodeStates\x18\x01 \x03(\x0e2\x11.yarnam.NodeStateR\n" +
 	"nodeStates\"O\n" +
 	"\x17GetClusterNodesResponse\x124\n" +
-	"\vnodeReports\x18\x01 \x03(\v2\x12.yarnam.NodeReportR\vnodeReports\"\xb3\x01\n" +
+	"\vnodeReports\x18\x01 \x03(\v2\x12.yarnam.NodeReportR\vnodeReports\"\x81\x01\n" +
 	"\x13GetQueueInfoRequest\x12\x1c\n" +
-	"\tqueueName\x18\x01 \x01(\tR\tqueueName\x120\n" +
-	"\x13includeApplications\x18\x02 \x01(\bR\x13includeApplications\x12.\n" +
+	"\tqueueName\x18\x01 \x01(\tR\tqueueName\x12.\n" +
 	"\x12includeChildQueues\x18\x03 \x01(\bR\x12includeChildQueues\x12\x1c\n" +
 	"\trecursive\x18\x04 \x01(\bR\trecursive\"G\n" +
 	"\x14GetQueueInfoResponse\x12/\n" +
-	"\tqueueInfo\x18\x01 \x01(\v2\x11.yarnam.QueueInfoR\tqueueInfo\"\xfd\x03\n" +
+	"\tqueueInfo\x18\x01 \x01(\v2\x11.yarnam.QueueInfoR\tqueueInfo\"\xcd\x03\n" +
 	"\tQueueInfo\x12\x1c\n" +
 	"\tqueueName\x18\x01 \x01(\tR\tqueueName\x12\x1a\n" +
 	"\bcapacity\x18\x02 \x01(\x02R\bcapacity\x12(\n" +
@@ -2962,29 +2745,17 @@ const file_yarnam_client_proto_rawDesc = "" +
 	"\x14accessibleNodeLabels\x18\b \x03(\tR\x14accessibleNodeLabels\x12>\n" +
 	"\x1adefaultNodeLabelExpression\x18\t \x01(\tR\x1adefaultNodeLabelExpression\x12A\n" +
 	"\x0fqueueStatistics\x18\n" +
-	" \x01(\v2\x17.yarnam.QueueStatisticsR\x0fqueueStatistics\x12.\n" +
-	"\x12preemptionDisabled\x18\v \x01(\bR\x12preemptionDisabled\x12\x1c\n" +
-	"\tqueuePath\x18\x0f \x01(\tR\tqueuePath\"\x91\x06\n" +
-	"\x0fQueueStatistics\x12*\n" +
-	"\x10numAppsSubmitted\x18\x01 \x01(\x03R\x10numAppsSubmitted\x12&\n" +
+	" \x01(\v2\x17.yarnam.QueueStatisticsR\x0fqueueStatistics\x12\x1c\n" +
+	"\tqueuePath\x18\x0f \x01(\tR\tqueuePath\"\xf1\x02\n" +
+	"\x0fQueueStatistics\x12&\n" +
 	"\x0enumAppsRunning\x18\x02 \x01(\x03R\x0enumAppsRunning\x12&\n" +
-	"\x0enumAppsPending\x18\x03 \x01(\x03R\x0enumAppsPending\x12*\n" +
-	"\x10numAppsCompleted\x18\x04 \x01(\x03R\x10numAppsCompleted\x12$\n" +
-	"\rnumAppsKilled\x18\x05 \x01(\x03R\rnumAppsKilled\x12$\n" +
-	"\rnumAppsFailed\x18\x06 \x01(\x03R\rnumAppsFailed\x12&\n" +
-	"\x0enumActiveUsers\x18\a \x01(\x03R\x0enumActiveUsers\x12,\n" +
+	"\x0enumAppsPending\x18\x03 \x01(\x03R\x0enumAppsPending\x12,\n" +
 	"\x11availableMemoryMB\x18\b \x01(\x03R\x11availableMemoryMB\x12,\n" +
 	"\x11allocatedMemoryMB\x18\t \x01(\x03R\x11allocatedMemoryMB\x12(\n" +
-	"\x0fpendingMemoryMB\x18\n" +
-	" \x01(\x03R\x0fpendingMemoryMB\x12*\n" +
-	"\x10reservedMemoryMB\x18\v \x01(\x03R\x10reservedMemoryMB\x12(\n" +
 	"\x0favailableVCores\x18\f \x01(\x03R\x0favailableVCores\x12(\n" +
-	"\x0fallocatedVCores\x18\r \x01(\x03R\x0fallocatedVCores\x12$\n" +
-	"\rpendingVCores\x18\x0e \x01(\x03R\rpendingVCores\x12&\n" +
-	"\x0ereservedVCores\x18\x0f \x01(\x03R\x0ereservedVCores\x120\n" +
+	"\x0fallocatedVCores\x18\r \x01(\x03R\x0fallocatedVCores\x120\n" +
 	"\x13allocatedContainers\x18\x10 \x01(\x03R\x13allocatedContainers\x12,\n" +
-	"\x11pendingContainers\x18\x11 \x01(\x03R\x11pendingContainers\x12.\n" +
-	"\x12reservedContainers\x18\x12 \x01(\x03R\x12reservedContainers\"\x1f\n" +
+	"\x11pendingContainers\x18\x11 \x01(\x03R\x11pendingContainers\"\x1f\n" +
 	"\x1dGetAllResourceTypeInfoRequest\"h\n" +
 	"\x1eGetAllResourceTypeInfoResponse\x12F\n" +
 	"\x12resource_type_info\x18\x01 \x03(\v2\x18.yarnam.ResourceTypeInfoR\x10resourceTypeInfo*2\n" +
@@ -3092,9 +2863,9 @@ var file_yarnam_client_proto_goTypes = []any{
 	(*ContainerLaunchContext)(nil),              // 43: yarnam.ContainerLaunchContext
 	(*LogAggregationContext)(nil),               // 44: yarnam.LogAggregationContext
 	(*ResourceRequest)(nil),                     // 45: yarnam.ResourceRequest
-	(*Token)(nil),                               // 46: yarnam.Token
-	(FinalApplicationStatus)(0),                 // 47: yarnam.FinalApplicationStatus
-	(*ApplicationAttemptId)(nil),                // 48: yarnam.ApplicationAttemptId
+	(FinalApplicationStatus)(0),                 // 46: yarnam.FinalApplicationStatus
+	(*ApplicationAttemptId)(nil),                // 47: yarnam.ApplicationAttemptId
+	(*Token)(nil),                               // 48: yarnam.Token
 	(*ContainerId)(nil),                         // 49: yarnam.ContainerId
 	(*NodeId)(nil),                              // 50: yarnam.NodeId
 	(ContainerState)(0),                         // 51: yarnam.ContainerState
@@ -3118,49 +2889,46 @@ var file_yarnam_client_proto_depIdxs = []int32{
 	40, // 11: yarnam.GetApplicationReportRequest.application_id:type_name -> yarnam.ApplicationId
 	13, // 12: yarnam.GetApplicationReportResponse.application_report:type_name -> yarnam.ApplicationReport
 	40, // 13: yarnam.ApplicationReport.applicationId:type_name -> yarnam.ApplicationId
-	46, // 14: yarnam.ApplicationReport.client_to_am_token:type_name -> yarnam.Token
-	1,  // 15: yarnam.ApplicationReport.yarn_application_state:type_name -> yarnam.YarnApplicationState
-	47, // 16: yarnam.ApplicationReport.final_application_status:type_name -> yarnam.FinalApplicationStatus
-	14, // 17: yarnam.ApplicationReport.app_resource_Usage:type_name -> yarnam.ApplicationResourceUsageReport
-	48, // 18: yarnam.ApplicationReport.currentApplicationAttemptId:type_name -> yarnam.ApplicationAttemptId
-	46, // 19: yarnam.ApplicationReport.am_rm_token:type_name -> yarnam.Token
-	2,  // 20: yarnam.ApplicationReport.log_aggregation_status:type_name -> yarnam.LogAggregationStatus
-	42, // 21: yarnam.ApplicationReport.priority:type_name -> yarnam.Priority
-	41, // 22: yarnam.ApplicationResourceUsageReport.used_resources:type_name -> yarnam.Resource
-	41, // 23: yarnam.ApplicationResourceUsageReport.reserved_resources:type_name -> yarnam.Resource
-	41, // 24: yarnam.ApplicationResourceUsageReport.needed_resources:type_name -> yarnam.Resource
-	48, // 25: yarnam.GetApplicationAttemptReportRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
-	19, // 26: yarnam.GetApplicationAttemptReportResponse.application_attempt_report:type_name -> yarnam.ApplicationAttemptReport
-	40, // 27: yarnam.GetApplicationAttemptsRequest.application_id:type_name -> yarnam.ApplicationId
-	19, // 28: yarnam.GetApplicationAttemptsResponse.application_attempts:type_name -> yarnam.ApplicationAttemptReport
-	48, // 29: yarnam.ApplicationAttemptReport.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
-	3,  // 30: yarnam.ApplicationAttemptReport.yarn_application_attempt_state:type_name -> yarnam.YarnApplicationAttemptState
-	49, // 31: yarnam.ApplicationAttemptReport.am_container_id:type_name -> yarnam.ContainerId
-	48, // 32: yarnam.GetContainersRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
-	22, // 33: yarnam.GetContainersResponse.containers:type_name -> yarnam.ContainerReport
-	49, // 34: yarnam.ContainerReport.container_id:type_name -> yarnam.ContainerId
-	41, // 35: yarnam.ContainerReport.resource:type_name -> yarnam.Resource
-	50, // 36: yarnam.ContainerReport.node_id:type_name -> yarnam.NodeId
-	42, // 37: yarnam.ContainerReport.priority:type_name -> yarnam.Priority
-	51, // 38: yarnam.ContainerReport.container_state:type_name -> yarnam.ContainerState
-	52, // 39: yarnam.ContainerReport.executionType:type_name -> yarnam.ExecutionType
-	48, // 40: yarnam.FailApplicationAttemptRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
-	40, // 41: yarnam.KillApplicationRequest.application_id:type_name -> yarnam.ApplicationId
-	1,  // 42: yarnam.GetApplicationsRequest.application_states:type_name -> yarnam.YarnApplicationState
-	13, // 43: yarnam.GetApplicationsResponse.applications:type_name -> yarnam.ApplicationReport
-	31, // 44: yarnam.GetClusterMetricsResponse.cluster_metrics:type_name -> yarnam.YarnClusterMetrics
-	53, // 45: yarnam.GetClusterNodesRequest.nodeStates:type_name -> yarnam.NodeState
-	54, // 46: yarnam.GetClusterNodesResponse.nodeReports:type_name -> yarnam.NodeReport
-	36, // 47: yarnam.GetQueueInfoResponse.queueInfo:type_name -> yarnam.QueueInfo
-	4,  // 48: yarnam.QueueInfo.state:type_name -> yarnam.QueueState
-	36, // 49: yarnam.QueueInfo.childQueues:type_name -> yarnam.QueueInfo
-	37, // 50: yarnam.QueueInfo.queueStatistics:type_name -> yarnam.QueueStatistics
-	55, // 51: yarnam.GetAllResourceTypeInfoResponse.resource_type_info:type_name -> yarnam.ResourceTypeInfo
-	52, // [52:52] is the sub-list for method output_type
-	52, // [52:52] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	1,  // 14: yarnam.ApplicationReport.yarn_application_state:type_name -> yarnam.YarnApplicationState
+	46, // 15: yarnam.ApplicationReport.final_application_status:type_name -> yarnam.FinalApplicationStatus
+	14, // 16: yarnam.ApplicationReport.app_resource_Usage:type_name -> yarnam.ApplicationResourceUsageReport
+	47, // 17: yarnam.ApplicationReport.currentApplicationAttemptId:type_name -> yarnam.ApplicationAttemptId
+	48, // 18: yarnam.ApplicationReport.am_rm_token:type_name -> yarnam.Token
+	2,  // 19: yarnam.ApplicationReport.log_aggregation_status:type_name -> yarnam.LogAggregationStatus
+	42, // 20: yarnam.ApplicationReport.priority:type_name -> yarnam.Priority
+	41, // 21: yarnam.ApplicationResourceUsageReport.used_resources:type_name -> yarnam.Resource
+	47, // 22: yarnam.GetApplicationAttemptReportRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
+	19, // 23: yarnam.GetApplicationAttemptReportResponse.application_attempt_report:type_name -> yarnam.ApplicationAttemptReport
+	40, // 24: yarnam.GetApplicationAttemptsRequest.application_id:type_name -> yarnam.ApplicationId
+	19, // 25: yarnam.GetApplicationAttemptsResponse.application_attempts:type_name -> yarnam.ApplicationAttemptReport
+	47, // 26: yarnam.ApplicationAttemptReport.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
+	3,  // 27: yarnam.ApplicationAttemptReport.yarn_application_attempt_state:type_name -> yarnam.YarnApplicationAttemptState
+	49, // 28: yarnam.ApplicationAttemptReport.am_container_id:type_name -> yarnam.ContainerId
+	47, // 29: yarnam.GetContainersRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
+	22, // 30: yarnam.GetContainersResponse.containers:type_name -> yarnam.ContainerReport
+	49, // 31: yarnam.ContainerReport.container_id:type_name -> yarnam.ContainerId
+	41, // 32: yarnam.ContainerReport.resource:type_name -> yarnam.Resource
+	50, // 33: yarnam.ContainerReport.node_id:type_name -> yarnam.NodeId
+	42, // 34: yarnam.ContainerReport.priority:type_name -> yarnam.Priority
+	51, // 35: yarnam.ContainerReport.container_state:type_name -> yarnam.ContainerState
+	52, // 36: yarnam.ContainerReport.executionType:type_name -> yarnam.ExecutionType
+	47, // 37: yarnam.FailApplicationAttemptRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
+	40, // 38: yarnam.KillApplicationRequest.application_id:type_name -> yarnam.ApplicationId
+	1,  // 39: yarnam.GetApplicationsRequest.application_states:type_name -> yarnam.YarnApplicationState
+	13, // 40: yarnam.GetApplicationsResponse.applications:type_name -> yarnam.ApplicationReport
+	31, // 41: yarnam.GetClusterMetricsResponse.cluster_metrics:type_name -> yarnam.YarnClusterMetrics
+	53, // 42: yarnam.GetClusterNodesRequest.nodeStates:type_name -> yarnam.NodeState
+	54, // 43: yarnam.GetClusterNodesResponse.nodeReports:type_name -> yarnam.NodeReport
+	36, // 44: yarnam.GetQueueInfoResponse.queueInfo:type_name -> yarnam.QueueInfo
+	4,  // 45: yarnam.QueueInfo.state:type_name -> yarnam.QueueState
+	36, // 46: yarnam.QueueInfo.childQueues:type_name -> yarnam.QueueInfo
+	37, // 47: yarnam.QueueInfo.queueStatistics:type_name -> yarnam.QueueStatistics
+	55, // 48: yarnam.GetAllResourceTypeInfoResponse.resource_type_info:type_name -> yarnam.ResourceTypeInfo
+	49, // [49:49] is the sub-list for method output_type
+	49, // [49:49] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_yarnam_client_proto_init() }

@@ -210,22 +210,21 @@ func (NodeAttributeType) EnumDescriptor() ([]byte, []int) {
 }
 
 type NodeReport struct {
-	state                  protoimpl.MessageState `protogen:"open.v1"`
-	NodeId                 *NodeId                `protobuf:"bytes,1,opt,name=nodeId" json:"nodeId,omitempty"`
-	HttpAddress            *string                `protobuf:"bytes,2,opt,name=httpAddress" json:"httpAddress,omitempty"`
-	RackName               *string                `protobuf:"bytes,3,opt,name=rackName" json:"rackName,omitempty"`
-	Used                   *Resource              `protobuf:"bytes,4,opt,name=used" json:"used,omitempty"`
-	Capability             *Resource              `protobuf:"bytes,5,opt,name=capability" json:"capability,omitempty"`
-	NumContainers          *int32                 `protobuf:"varint,6,opt,name=numContainers" json:"numContainers,omitempty"`
-	NodeState              *NodeState             `protobuf:"varint,7,opt,name=node_state,json=nodeState,enum=yarnam.NodeState" json:"node_state,omitempty"`
-	HealthReport           *string                `protobuf:"bytes,8,opt,name=health_report,json=healthReport" json:"health_report,omitempty"`
-	LastHealthReportTime   *int64                 `protobuf:"varint,9,opt,name=last_health_report_time,json=lastHealthReportTime" json:"last_health_report_time,omitempty"`
-	NodeLabels             []string               `protobuf:"bytes,10,rep,name=node_labels,json=nodeLabels" json:"node_labels,omitempty"`
-	DecommissioningTimeout *uint32                `protobuf:"varint,13,opt,name=decommissioning_timeout,json=decommissioningTimeout" json:"decommissioning_timeout,omitempty"`
-	NodeUpdateType         *NodeUpdateType        `protobuf:"varint,14,opt,name=node_update_type,json=nodeUpdateType,enum=yarnam.NodeUpdateType" json:"node_update_type,omitempty"`
-	NodeAttributes         []*NodeAttribute       `protobuf:"bytes,15,rep,name=node_attributes,json=nodeAttributes" json:"node_attributes,omitempty"`
-	unknownFields          protoimpl.UnknownFields
-	sizeCache              protoimpl.SizeCache
+	state                protoimpl.MessageState `protogen:"open.v1"`
+	NodeId               *NodeId                `protobuf:"bytes,1,opt,name=nodeId" json:"nodeId,omitempty"`
+	HttpAddress          *string                `protobuf:"bytes,2,opt,name=httpAddress" json:"httpAddress,omitempty"`
+	RackName             *string                `protobuf:"bytes,3,opt,name=rackName" json:"rackName,omitempty"`
+	Used                 *Resource              `protobuf:"bytes,4,opt,name=used" json:"used,omitempty"`
+	Capability           *Resource              `protobuf:"bytes,5,opt,name=capability" json:"capability,omitempty"`
+	NumContainers        *int32                 `protobuf:"varint,6,opt,name=numContainers" json:"numContainers,omitempty"`
+	NodeState            *NodeState             `protobuf:"varint,7,opt,name=node_state,json=nodeState,enum=yarnam.NodeState" json:"node_state,omitempty"`
+	HealthReport         *string                `protobuf:"bytes,8,opt,name=health_report,json=healthReport" json:"health_report,omitempty"`
+	LastHealthReportTime *int64                 `protobuf:"varint,9,opt,name=last_health_report_time,json=lastHealthReportTime" json:"last_health_report_time,omitempty"`
+	NodeLabels           []string               `protobuf:"bytes,10,rep,name=node_labels,json=nodeLabels" json:"node_labels,omitempty"`
+	NodeUpdateType       *NodeUpdateType        `protobuf:"varint,14,opt,name=node_update_type,json=nodeUpdateType,enum=yarnam.NodeUpdateType" json:"node_update_type,omitempty"`
+	NodeAttributes       []*NodeAttribute       `protobuf:"bytes,15,rep,name=node_attributes,json=nodeAttributes" json:"node_attributes,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
 }
 
 func (x *NodeReport) Reset() {
@@ -328,13 +327,6 @@ func (x *NodeReport) GetNodeLabels() []string {
 	return nil
 }
 
-func (x *NodeReport) GetDecommissioningTimeout() uint32 {
-	if x != nil && x.DecommissioningTimeout != nil {
-		return *x.DecommissioningTimeout
-	}
-	return 0
-}
-
 func (x *NodeReport) GetNodeUpdateType() NodeUpdateType {
 	if x != nil && x.NodeUpdateType != nil {
 		return *x.NodeUpdateType
@@ -352,15 +344,9 @@ func (x *NodeReport) GetNodeAttributes() []*NodeAttribute {
 type NodeLabel struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          *string                `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	IsExclusive   *bool                  `protobuf:"varint,2,opt,name=isExclusive,def=1" json:"isExclusive,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
-
-// Default values for NodeLabel fields.
-const (
-	Default_NodeLabel_IsExclusive = bool(true)
-)
 
 func (x *NodeLabel) Reset() {
 	*x = NodeLabel{}
@@ -397,13 +383,6 @@ func (x *NodeLabel) GetName() string {
 		return *x.Name
 	}
 	return ""
-}
-
-func (x *NodeLabel) GetIsExclusive() bool {
-	if x != nil && x.IsExclusive != nil {
-		return *x.IsExclusive
-	}
-	return Default_NodeLabel_IsExclusive
 }
 
 type NodeAttribute struct {
@@ -533,7 +512,7 @@ var File_yarnam_node_proto protoreflect.FileDescriptor
 
 const file_yarnam_node_proto_rawDesc = "" +
 	"\n" +
-	"\x11yarnam/node.proto\x12\x06yarnam\x1a\x13yarnam/common.proto\"\xda\x04\n" +
+	"\x11yarnam/node.proto\x12\x06yarnam\x1a\x13yarnam/common.proto\"\xa1\x04\n" +
 	"\n" +
 	"NodeReport\x12&\n" +
 	"\x06nodeId\x18\x01 \x01(\v2\x0e.yarnam.NodeIdR\x06nodeId\x12 \n" +
@@ -550,13 +529,11 @@ const file_yarnam_node_proto_rawDesc = "" +
 	"\x17last_health_report_time\x18\t \x01(\x03R\x14lastHealthReportTime\x12\x1f\n" +
 	"\vnode_labels\x18\n" +
 	" \x03(\tR\n" +
-	"nodeLabels\x127\n" +
-	"\x17decommissioning_timeout\x18\r \x01(\rR\x16decommissioningTimeout\x12@\n" +
+	"nodeLabels\x12@\n" +
 	"\x10node_update_type\x18\x0e \x01(\x0e2\x16.yarnam.NodeUpdateTypeR\x0enodeUpdateType\x12>\n" +
-	"\x0fnode_attributes\x18\x0f \x03(\v2\x15.yarnam.NodeAttributeR\x0enodeAttributes\"G\n" +
+	"\x0fnode_attributes\x18\x0f \x03(\v2\x15.yarnam.NodeAttributeR\x0enodeAttributes\"\x1f\n" +
 	"\tNodeLabel\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12&\n" +
-	"\visExclusive\x18\x02 \x01(\b:\x04trueR\visExclusive\"\xc0\x01\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\xc0\x01\n" +
 	"\rNodeAttribute\x12<\n" +
 	"\fattributeKey\x18\x01 \x02(\v2\x18.yarnam.NodeAttributeKeyR\fattributeKey\x12G\n" +
 	"\rattributeType\x18\x02 \x01(\x0e2\x19.yarnam.NodeAttributeType:\x06STRINGR\rattributeType\x12(\n" +

@@ -354,7 +354,6 @@ func (x *ContainerExceptionMap) GetException() *SerializedException {
 type SerializedException struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Message       *string                `protobuf:"bytes,1,opt,name=message" json:"message,omitempty"`
-	Trace         *string                `protobuf:"bytes,2,opt,name=trace" json:"trace,omitempty"`
 	ClassName     *string                `protobuf:"bytes,3,opt,name=class_name,json=className" json:"class_name,omitempty"`
 	Cause         *SerializedException   `protobuf:"bytes,4,opt,name=cause" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -394,13 +393,6 @@ func (*SerializedException) Descriptor() ([]byte, []int) {
 func (x *SerializedException) GetMessage() string {
 	if x != nil && x.Message != nil {
 		return *x.Message
-	}
-	return ""
-}
-
-func (x *SerializedException) GetTrace() string {
-	if x != nil && x.Trace != nil {
-		return *x.Trace
 	}
 	return ""
 }
@@ -1316,10 +1308,9 @@ const file_yarnam_nodemanager_proto_rawDesc = "" +
 	"\x0ffailed_requests\x18\x03 \x03(\v2\x1d.yarnam.ContainerExceptionMapR\x0efailedRequests\"\x8a\x01\n" +
 	"\x15ContainerExceptionMap\x126\n" +
 	"\fcontainer_id\x18\x01 \x01(\v2\x13.yarnam.ContainerIdR\vcontainerId\x129\n" +
-	"\texception\x18\x02 \x01(\v2\x1b.yarnam.SerializedExceptionR\texception\"\x97\x01\n" +
+	"\texception\x18\x02 \x01(\v2\x1b.yarnam.SerializedExceptionR\texception\"\x81\x01\n" +
 	"\x13SerializedException\x12\x18\n" +
-	"\amessage\x18\x01 \x01(\tR\amessage\x12\x14\n" +
-	"\x05trace\x18\x02 \x01(\tR\x05trace\x12\x1d\n" +
+	"\amessage\x18\x01 \x01(\tR\amessage\x12\x1d\n" +
 	"\n" +
 	"class_name\x18\x03 \x01(\tR\tclassName\x121\n" +
 	"\x05cause\x18\x04 \x01(\v2\x1b.yarnam.SerializedExceptionR\x05cause\"O\n" +

@@ -257,62 +257,6 @@ func (CompositePlacementConstraint_CompositeType) EnumDescriptor() ([]byte, []in
 	return file_yarnam_request_proto_rawDescGZIP(), []int{8, 0}
 }
 
-type TimedPlacementConstraint_DelayUnit int32
-
-const (
-	TimedPlacementConstraint_MILLISECONDS  TimedPlacementConstraint_DelayUnit = 1
-	TimedPlacementConstraint_OPPORTUNITIES TimedPlacementConstraint_DelayUnit = 2
-)
-
-// Enum value maps for TimedPlacementConstraint_DelayUnit.
-var (
-	TimedPlacementConstraint_DelayUnit_name = map[int32]string{
-		1: "MILLISECONDS",
-		2: "OPPORTUNITIES",
-	}
-	TimedPlacementConstraint_DelayUnit_value = map[string]int32{
-		"MILLISECONDS":  1,
-		"OPPORTUNITIES": 2,
-	}
-)
-
-func (x TimedPlacementConstraint_DelayUnit) Enum() *TimedPlacementConstraint_DelayUnit {
-	p := new(TimedPlacementConstraint_DelayUnit)
-	*p = x
-	return p
-}
-
-func (x TimedPlacementConstraint_DelayUnit) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (TimedPlacementConstraint_DelayUnit) Descriptor() protoreflect.EnumDescriptor {
-	return file_yarnam_request_proto_enumTypes[4].Descriptor()
-}
-
-func (TimedPlacementConstraint_DelayUnit) Type() protoreflect.EnumType {
-	return &file_yarnam_request_proto_enumTypes[4]
-}
-
-func (x TimedPlacementConstraint_DelayUnit) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Do not use.
-func (x *TimedPlacementConstraint_DelayUnit) UnmarshalJSON(b []byte) error {
-	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
-	if err != nil {
-		return err
-	}
-	*x = TimedPlacementConstraint_DelayUnit(num)
-	return nil
-}
-
-// Deprecated: Use TimedPlacementConstraint_DelayUnit.Descriptor instead.
-func (TimedPlacementConstraint_DelayUnit) EnumDescriptor() ([]byte, []int) {
-	return file_yarnam_request_proto_rawDescGZIP(), []int{9, 0}
-}
-
 // ResourceRequest is one row of the ask table. Always set allocation_request_id: its default
 // differs between releases.
 type ResourceRequest struct {
@@ -861,12 +805,11 @@ func (x *PlacementConstraintTarget) GetTargetValues() []string {
 }
 
 type CompositePlacementConstraint struct {
-	state                 protoimpl.MessageState                      `protogen:"open.v1"`
-	CompositeType         *CompositePlacementConstraint_CompositeType `protobuf:"varint,1,req,name=compositeType,enum=yarnam.CompositePlacementConstraint_CompositeType" json:"compositeType,omitempty"`
-	ChildConstraints      []*PlacementConstraint                      `protobuf:"bytes,2,rep,name=childConstraints" json:"childConstraints,omitempty"`
-	TimedChildConstraints []*TimedPlacementConstraint                 `protobuf:"bytes,3,rep,name=timedChildConstraints" json:"timedChildConstraints,omitempty"`
-	unknownFields         protoimpl.UnknownFields
-	sizeCache             protoimpl.SizeCache
+	state            protoimpl.MessageState                      `protogen:"open.v1"`
+	CompositeType    *CompositePlacementConstraint_CompositeType `protobuf:"varint,1,req,name=compositeType,enum=yarnam.CompositePlacementConstraint_CompositeType" json:"compositeType,omitempty"`
+	ChildConstraints []*PlacementConstraint                      `protobuf:"bytes,2,rep,name=childConstraints" json:"childConstraints,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *CompositePlacementConstraint) Reset() {
@@ -913,78 +856,6 @@ func (x *CompositePlacementConstraint) GetChildConstraints() []*PlacementConstra
 	return nil
 }
 
-func (x *CompositePlacementConstraint) GetTimedChildConstraints() []*TimedPlacementConstraint {
-	if x != nil {
-		return x.TimedChildConstraints
-	}
-	return nil
-}
-
-type TimedPlacementConstraint struct {
-	state               protoimpl.MessageState              `protogen:"open.v1"`
-	PlacementConstraint *PlacementConstraint                `protobuf:"bytes,1,req,name=placementConstraint" json:"placementConstraint,omitempty"`
-	SchedulingDelay     *int64                              `protobuf:"varint,2,req,name=schedulingDelay" json:"schedulingDelay,omitempty"`
-	DelayUnit           *TimedPlacementConstraint_DelayUnit `protobuf:"varint,3,opt,name=delayUnit,enum=yarnam.TimedPlacementConstraint_DelayUnit,def=1" json:"delayUnit,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
-}
-
-// Default values for TimedPlacementConstraint fields.
-const (
-	Default_TimedPlacementConstraint_DelayUnit = TimedPlacementConstraint_MILLISECONDS
-)
-
-func (x *TimedPlacementConstraint) Reset() {
-	*x = TimedPlacementConstraint{}
-	mi := &file_yarnam_request_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *TimedPlacementConstraint) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*TimedPlacementConstraint) ProtoMessage() {}
-
-func (x *TimedPlacementConstraint) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_request_proto_msgTypes[9]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use TimedPlacementConstraint.ProtoReflect.Descriptor instead.
-func (*TimedPlacementConstraint) Descriptor() ([]byte, []int) {
-	return file_yarnam_request_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *TimedPlacementConstraint) GetPlacementConstraint() *PlacementConstraint {
-	if x != nil {
-		return x.PlacementConstraint
-	}
-	return nil
-}
-
-func (x *TimedPlacementConstraint) GetSchedulingDelay() int64 {
-	if x != nil && x.SchedulingDelay != nil {
-		return *x.SchedulingDelay
-	}
-	return 0
-}
-
-func (x *TimedPlacementConstraint) GetDelayUnit() TimedPlacementConstraint_DelayUnit {
-	if x != nil && x.DelayUnit != nil {
-		return *x.DelayUnit
-	}
-	return Default_TimedPlacementConstraint_DelayUnit
-}
-
 type PlacementConstraintMapEntry struct {
 	state               protoimpl.MessageState `protogen:"open.v1"`
 	AllocationTags      []string               `protobuf:"bytes,1,rep,name=allocation_tags,json=allocationTags" json:"allocation_tags,omitempty"`
@@ -995,7 +866,7 @@ type PlacementConstraintMapEntry struct {
 
 func (x *PlacementConstraintMapEntry) Reset() {
 	*x = PlacementConstraintMapEntry{}
-	mi := &file_yarnam_request_proto_msgTypes[10]
+	mi := &file_yarnam_request_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +878,7 @@ func (x *PlacementConstraintMapEntry) String() string {
 func (*PlacementConstraintMapEntry) ProtoMessage() {}
 
 func (x *PlacementConstraintMapEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_request_proto_msgTypes[10]
+	mi := &file_yarnam_request_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +891,7 @@ func (x *PlacementConstraintMapEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlacementConstraintMapEntry.ProtoReflect.Descriptor instead.
 func (*PlacementConstraintMapEntry) Descriptor() ([]byte, []int) {
-	return file_yarnam_request_proto_rawDescGZIP(), []int{10}
+	return file_yarnam_request_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PlacementConstraintMapEntry) GetAllocationTags() []string {
@@ -1089,23 +960,15 @@ const file_yarnam_request_proto_rawDesc = "" +
 	"TargetType\x12\x12\n" +
 	"\x0eNODE_ATTRIBUTE\x10\x01\x12\x12\n" +
 	"\x0eALLOCATION_TAG\x10\x02\x12\b\n" +
-	"\x04SELF\x10\x03\"\xcb\x02\n" +
+	"\x04SELF\x10\x03\"\xf3\x01\n" +
 	"\x1cCompositePlacementConstraint\x12X\n" +
 	"\rcompositeType\x18\x01 \x02(\x0e22.yarnam.CompositePlacementConstraint.CompositeTypeR\rcompositeType\x12G\n" +
-	"\x10childConstraints\x18\x02 \x03(\v2\x1b.yarnam.PlacementConstraintR\x10childConstraints\x12V\n" +
-	"\x15timedChildConstraints\x18\x03 \x03(\v2 .yarnam.TimedPlacementConstraintR\x15timedChildConstraints\"0\n" +
+	"\x10childConstraints\x18\x02 \x03(\v2\x1b.yarnam.PlacementConstraintR\x10childConstraints\"0\n" +
 	"\rCompositeType\x12\a\n" +
 	"\x03AND\x10\x01\x12\x06\n" +
 	"\x02OR\x10\x02\x12\x0e\n" +
 	"\n" +
-	"DELAYED_OR\x10\x03\"\x9d\x02\n" +
-	"\x18TimedPlacementConstraint\x12M\n" +
-	"\x13placementConstraint\x18\x01 \x02(\v2\x1b.yarnam.PlacementConstraintR\x13placementConstraint\x12(\n" +
-	"\x0fschedulingDelay\x18\x02 \x02(\x03R\x0fschedulingDelay\x12V\n" +
-	"\tdelayUnit\x18\x03 \x01(\x0e2*.yarnam.TimedPlacementConstraint.DelayUnit:\fMILLISECONDSR\tdelayUnit\"0\n" +
-	"\tDelayUnit\x12\x10\n" +
-	"\fMILLISECONDS\x10\x01\x12\x11\n" +
-	"\rOPPORTUNITIES\x10\x02\"\x96\x01\n" +
+	"DELAYED_OR\x10\x03\"\x96\x01\n" +
 	"\x1bPlacementConstraintMapEntry\x12'\n" +
 	"\x0fallocation_tags\x18\x01 \x03(\tR\x0eallocationTags\x12N\n" +
 	"\x14placement_constraint\x18\x02 \x01(\v2\x1b.yarnam.PlacementConstraintR\x13placementConstraint*V\n" +
@@ -1129,57 +992,52 @@ func file_yarnam_request_proto_rawDescGZIP() []byte {
 	return file_yarnam_request_proto_rawDescData
 }
 
-var file_yarnam_request_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_yarnam_request_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_yarnam_request_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_yarnam_request_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_yarnam_request_proto_goTypes = []any{
 	(RejectionReason)(0),                            // 0: yarnam.RejectionReason
 	(NodeAttributeOpCode)(0),                        // 1: yarnam.NodeAttributeOpCode
 	(PlacementConstraintTarget_TargetType)(0),       // 2: yarnam.PlacementConstraintTarget.TargetType
 	(CompositePlacementConstraint_CompositeType)(0), // 3: yarnam.CompositePlacementConstraint.CompositeType
-	(TimedPlacementConstraint_DelayUnit)(0),         // 4: yarnam.TimedPlacementConstraint.DelayUnit
-	(*ResourceRequest)(nil),                         // 5: yarnam.ResourceRequest
-	(*ExecutionTypeRequest)(nil),                    // 6: yarnam.ExecutionTypeRequest
-	(*SchedulingRequest)(nil),                       // 7: yarnam.SchedulingRequest
-	(*ResourceSizing)(nil),                          // 8: yarnam.ResourceSizing
-	(*RejectedSchedulingRequest)(nil),               // 9: yarnam.RejectedSchedulingRequest
-	(*PlacementConstraint)(nil),                     // 10: yarnam.PlacementConstraint
-	(*SimplePlacementConstraint)(nil),               // 11: yarnam.SimplePlacementConstraint
-	(*PlacementConstraintTarget)(nil),               // 12: yarnam.PlacementConstraintTarget
-	(*CompositePlacementConstraint)(nil),            // 13: yarnam.CompositePlacementConstraint
-	(*TimedPlacementConstraint)(nil),                // 14: yarnam.TimedPlacementConstraint
-	(*PlacementConstraintMapEntry)(nil),             // 15: yarnam.PlacementConstraintMapEntry
-	(*Priority)(nil),                                // 16: yarnam.Priority
-	(*Resource)(nil),                                // 17: yarnam.Resource
-	(ExecutionType)(0),                              // 18: yarnam.ExecutionType
+	(*ResourceRequest)(nil),                         // 4: yarnam.ResourceRequest
+	(*ExecutionTypeRequest)(nil),                    // 5: yarnam.ExecutionTypeRequest
+	(*SchedulingRequest)(nil),                       // 6: yarnam.SchedulingRequest
+	(*ResourceSizing)(nil),                          // 7: yarnam.ResourceSizing
+	(*RejectedSchedulingRequest)(nil),               // 8: yarnam.RejectedSchedulingRequest
+	(*PlacementConstraint)(nil),                     // 9: yarnam.PlacementConstraint
+	(*SimplePlacementConstraint)(nil),               // 10: yarnam.SimplePlacementConstraint
+	(*PlacementConstraintTarget)(nil),               // 11: yarnam.PlacementConstraintTarget
+	(*CompositePlacementConstraint)(nil),            // 12: yarnam.CompositePlacementConstraint
+	(*PlacementConstraintMapEntry)(nil),             // 13: yarnam.PlacementConstraintMapEntry
+	(*Priority)(nil),                                // 14: yarnam.Priority
+	(*Resource)(nil),                                // 15: yarnam.Resource
+	(ExecutionType)(0),                              // 16: yarnam.ExecutionType
 }
 var file_yarnam_request_proto_depIdxs = []int32{
-	16, // 0: yarnam.ResourceRequest.priority:type_name -> yarnam.Priority
-	17, // 1: yarnam.ResourceRequest.capability:type_name -> yarnam.Resource
-	6,  // 2: yarnam.ResourceRequest.execution_type_request:type_name -> yarnam.ExecutionTypeRequest
-	18, // 3: yarnam.ExecutionTypeRequest.execution_type:type_name -> yarnam.ExecutionType
-	16, // 4: yarnam.SchedulingRequest.priority:type_name -> yarnam.Priority
-	6,  // 5: yarnam.SchedulingRequest.executionType:type_name -> yarnam.ExecutionTypeRequest
-	8,  // 6: yarnam.SchedulingRequest.resourceSizing:type_name -> yarnam.ResourceSizing
-	10, // 7: yarnam.SchedulingRequest.placementConstraint:type_name -> yarnam.PlacementConstraint
-	17, // 8: yarnam.ResourceSizing.resources:type_name -> yarnam.Resource
+	14, // 0: yarnam.ResourceRequest.priority:type_name -> yarnam.Priority
+	15, // 1: yarnam.ResourceRequest.capability:type_name -> yarnam.Resource
+	5,  // 2: yarnam.ResourceRequest.execution_type_request:type_name -> yarnam.ExecutionTypeRequest
+	16, // 3: yarnam.ExecutionTypeRequest.execution_type:type_name -> yarnam.ExecutionType
+	14, // 4: yarnam.SchedulingRequest.priority:type_name -> yarnam.Priority
+	5,  // 5: yarnam.SchedulingRequest.executionType:type_name -> yarnam.ExecutionTypeRequest
+	7,  // 6: yarnam.SchedulingRequest.resourceSizing:type_name -> yarnam.ResourceSizing
+	9,  // 7: yarnam.SchedulingRequest.placementConstraint:type_name -> yarnam.PlacementConstraint
+	15, // 8: yarnam.ResourceSizing.resources:type_name -> yarnam.Resource
 	0,  // 9: yarnam.RejectedSchedulingRequest.reason:type_name -> yarnam.RejectionReason
-	7,  // 10: yarnam.RejectedSchedulingRequest.request:type_name -> yarnam.SchedulingRequest
-	11, // 11: yarnam.PlacementConstraint.simpleConstraint:type_name -> yarnam.SimplePlacementConstraint
-	13, // 12: yarnam.PlacementConstraint.compositeConstraint:type_name -> yarnam.CompositePlacementConstraint
-	12, // 13: yarnam.SimplePlacementConstraint.targetExpressions:type_name -> yarnam.PlacementConstraintTarget
+	6,  // 10: yarnam.RejectedSchedulingRequest.request:type_name -> yarnam.SchedulingRequest
+	10, // 11: yarnam.PlacementConstraint.simpleConstraint:type_name -> yarnam.SimplePlacementConstraint
+	12, // 12: yarnam.PlacementConstraint.compositeConstraint:type_name -> yarnam.CompositePlacementConstraint
+	11, // 13: yarnam.SimplePlacementConstraint.targetExpressions:type_name -> yarnam.PlacementConstraintTarget
 	1,  // 14: yarnam.SimplePlacementConstraint.attributeOpCode:type_name -> yarnam.NodeAttributeOpCode
 	2,  // 15: yarnam.PlacementConstraintTarget.targetType:type_name -> yarnam.PlacementConstraintTarget.TargetType
 	3,  // 16: yarnam.CompositePlacementConstraint.compositeType:type_name -> yarnam.CompositePlacementConstraint.CompositeType
-	10, // 17: yarnam.CompositePlacementConstraint.childConstraints:type_name -> yarnam.PlacementConstraint
-	14, // 18: yarnam.CompositePlacementConstraint.timedChildConstraints:type_name -> yarnam.TimedPlacementConstraint
-	10, // 19: yarnam.TimedPlacementConstraint.placementConstraint:type_name -> yarnam.PlacementConstraint
-	4,  // 20: yarnam.TimedPlacementConstraint.delayUnit:type_name -> yarnam.TimedPlacementConstraint.DelayUnit
-	10, // 21: yarnam.PlacementConstraintMapEntry.placement_constraint:type_name -> yarnam.PlacementConstraint
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	9,  // 17: yarnam.CompositePlacementConstraint.childConstraints:type_name -> yarnam.PlacementConstraint
+	9,  // 18: yarnam.PlacementConstraintMapEntry.placement_constraint:type_name -> yarnam.PlacementConstraint
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_yarnam_request_proto_init() }
@@ -1193,8 +1051,8 @@ func file_yarnam_request_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnam_request_proto_rawDesc), len(file_yarnam_request_proto_rawDesc)),
-			NumEnums:      5,
-			NumMessages:   11,
+			NumEnums:      4,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -564,98 +564,6 @@ func (x *ContainerTokenIdentifier) GetAllocationTags() []string {
 	return nil
 }
 
-type YARNDelegationTokenIdentifier struct {
-	state          protoimpl.MessageState `protogen:"open.v1"`
-	Owner          *string                `protobuf:"bytes,1,opt,name=owner" json:"owner,omitempty"`
-	Renewer        *string                `protobuf:"bytes,2,opt,name=renewer" json:"renewer,omitempty"`
-	RealUser       *string                `protobuf:"bytes,3,opt,name=realUser" json:"realUser,omitempty"`
-	IssueDate      *int64                 `protobuf:"varint,4,opt,name=issueDate" json:"issueDate,omitempty"`
-	MaxDate        *int64                 `protobuf:"varint,5,opt,name=maxDate" json:"maxDate,omitempty"`
-	SequenceNumber *int32                 `protobuf:"varint,6,opt,name=sequenceNumber" json:"sequenceNumber,omitempty"`
-	MasterKeyId    *int32                 `protobuf:"varint,7,opt,name=masterKeyId" json:"masterKeyId,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
-}
-
-func (x *YARNDelegationTokenIdentifier) Reset() {
-	*x = YARNDelegationTokenIdentifier{}
-	mi := &file_yarnam_security_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *YARNDelegationTokenIdentifier) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*YARNDelegationTokenIdentifier) ProtoMessage() {}
-
-func (x *YARNDelegationTokenIdentifier) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_security_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use YARNDelegationTokenIdentifier.ProtoReflect.Descriptor instead.
-func (*YARNDelegationTokenIdentifier) Descriptor() ([]byte, []int) {
-	return file_yarnam_security_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *YARNDelegationTokenIdentifier) GetOwner() string {
-	if x != nil && x.Owner != nil {
-		return *x.Owner
-	}
-	return ""
-}
-
-func (x *YARNDelegationTokenIdentifier) GetRenewer() string {
-	if x != nil && x.Renewer != nil {
-		return *x.Renewer
-	}
-	return ""
-}
-
-func (x *YARNDelegationTokenIdentifier) GetRealUser() string {
-	if x != nil && x.RealUser != nil {
-		return *x.RealUser
-	}
-	return ""
-}
-
-func (x *YARNDelegationTokenIdentifier) GetIssueDate() int64 {
-	if x != nil && x.IssueDate != nil {
-		return *x.IssueDate
-	}
-	return 0
-}
-
-func (x *YARNDelegationTokenIdentifier) GetMaxDate() int64 {
-	if x != nil && x.MaxDate != nil {
-		return *x.MaxDate
-	}
-	return 0
-}
-
-func (x *YARNDelegationTokenIdentifier) GetSequenceNumber() int32 {
-	if x != nil && x.SequenceNumber != nil {
-		return *x.SequenceNumber
-	}
-	return 0
-}
-
-func (x *YARNDelegationTokenIdentifier) GetMasterKeyId() int32 {
-	if x != nil && x.MasterKeyId != nil {
-		return *x.MasterKeyId
-	}
-	return 0
-}
-
 type GetDelegationTokenRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Renewer       *string                `protobuf:"bytes,1,req,name=renewer" json:"renewer,omitempty"`
@@ -665,7 +573,7 @@ type GetDelegationTokenRequest struct {
 
 func (x *GetDelegationTokenRequest) Reset() {
 	*x = GetDelegationTokenRequest{}
-	mi := &file_yarnam_security_proto_msgTypes[7]
+	mi := &file_yarnam_security_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -677,7 +585,7 @@ func (x *GetDelegationTokenRequest) String() string {
 func (*GetDelegationTokenRequest) ProtoMessage() {}
 
 func (x *GetDelegationTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_security_proto_msgTypes[7]
+	mi := &file_yarnam_security_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -690,7 +598,7 @@ func (x *GetDelegationTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDelegationTokenRequest.ProtoReflect.Descriptor instead.
 func (*GetDelegationTokenRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_security_proto_rawDescGZIP(), []int{7}
+	return file_yarnam_security_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GetDelegationTokenRequest) GetRenewer() string {
@@ -709,7 +617,7 @@ type GetDelegationTokenResponse struct {
 
 func (x *GetDelegationTokenResponse) Reset() {
 	*x = GetDelegationTokenResponse{}
-	mi := &file_yarnam_security_proto_msgTypes[8]
+	mi := &file_yarnam_security_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -721,7 +629,7 @@ func (x *GetDelegationTokenResponse) String() string {
 func (*GetDelegationTokenResponse) ProtoMessage() {}
 
 func (x *GetDelegationTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_security_proto_msgTypes[8]
+	mi := &file_yarnam_security_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -734,7 +642,7 @@ func (x *GetDelegationTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDelegationTokenResponse.ProtoReflect.Descriptor instead.
 func (*GetDelegationTokenResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_security_proto_rawDescGZIP(), []int{8}
+	return file_yarnam_security_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetDelegationTokenResponse) GetToken() *Token {
@@ -753,7 +661,7 @@ type RenewDelegationTokenRequest struct {
 
 func (x *RenewDelegationTokenRequest) Reset() {
 	*x = RenewDelegationTokenRequest{}
-	mi := &file_yarnam_security_proto_msgTypes[9]
+	mi := &file_yarnam_security_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -765,7 +673,7 @@ func (x *RenewDelegationTokenRequest) String() string {
 func (*RenewDelegationTokenRequest) ProtoMessage() {}
 
 func (x *RenewDelegationTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_security_proto_msgTypes[9]
+	mi := &file_yarnam_security_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -778,7 +686,7 @@ func (x *RenewDelegationTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewDelegationTokenRequest.ProtoReflect.Descriptor instead.
 func (*RenewDelegationTokenRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_security_proto_rawDescGZIP(), []int{9}
+	return file_yarnam_security_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RenewDelegationTokenRequest) GetToken() *Token {
@@ -797,7 +705,7 @@ type RenewDelegationTokenResponse struct {
 
 func (x *RenewDelegationTokenResponse) Reset() {
 	*x = RenewDelegationTokenResponse{}
-	mi := &file_yarnam_security_proto_msgTypes[10]
+	mi := &file_yarnam_security_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -809,7 +717,7 @@ func (x *RenewDelegationTokenResponse) String() string {
 func (*RenewDelegationTokenResponse) ProtoMessage() {}
 
 func (x *RenewDelegationTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_security_proto_msgTypes[10]
+	mi := &file_yarnam_security_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -822,7 +730,7 @@ func (x *RenewDelegationTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewDelegationTokenResponse.ProtoReflect.Descriptor instead.
 func (*RenewDelegationTokenResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_security_proto_rawDescGZIP(), []int{10}
+	return file_yarnam_security_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RenewDelegationTokenResponse) GetNewExpiryTime() uint64 {
@@ -830,86 +738,6 @@ func (x *RenewDelegationTokenResponse) GetNewExpiryTime() uint64 {
 		return *x.NewExpiryTime
 	}
 	return 0
-}
-
-type CancelDelegationTokenRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Token         *Token                 `protobuf:"bytes,1,req,name=token" json:"token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *CancelDelegationTokenRequest) Reset() {
-	*x = CancelDelegationTokenRequest{}
-	mi := &file_yarnam_security_proto_msgTypes[11]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *CancelDelegationTokenRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*CancelDelegationTokenRequest) ProtoMessage() {}
-
-func (x *CancelDelegationTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_security_proto_msgTypes[11]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use CancelDelegationTokenRequest.ProtoReflect.Descriptor instead.
-func (*CancelDelegationTokenRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_security_proto_rawDescGZIP(), []int{11}
-}
-
-func (x *CancelDelegationTokenRequest) GetToken() *Token {
-	if x != nil {
-		return x.Token
-	}
-	return nil
-}
-
-type CancelDelegationTokenResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *CancelDelegationTokenResponse) Reset() {
-	*x = CancelDelegationTokenResponse{}
-	mi := &file_yarnam_security_proto_msgTypes[12]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *CancelDelegationTokenResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*CancelDelegationTokenResponse) ProtoMessage() {}
-
-func (x *CancelDelegationTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_security_proto_msgTypes[12]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use CancelDelegationTokenResponse.ProtoReflect.Descriptor instead.
-func (*CancelDelegationTokenResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_security_proto_rawDescGZIP(), []int{12}
 }
 
 var File_yarnam_security_proto protoreflect.FileDescriptor
@@ -959,15 +787,7 @@ const file_yarnam_security_proto_rawDesc = "" +
 	"GUARANTEEDR\rexecutionType\x12\x1b\n" +
 	"\aversion\x18\x0e \x01(\x05:\x010R\aversion\x126\n" +
 	"\x15allocation_request_id\x18\x0f \x01(\x03:\x02-1R\x13allocationRequestId\x12'\n" +
-	"\x0fallocation_tags\x18\x10 \x03(\tR\x0eallocationTags\"\xed\x01\n" +
-	"\x1dYARNDelegationTokenIdentifier\x12\x14\n" +
-	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x18\n" +
-	"\arenewer\x18\x02 \x01(\tR\arenewer\x12\x1a\n" +
-	"\brealUser\x18\x03 \x01(\tR\brealUser\x12\x1c\n" +
-	"\tissueDate\x18\x04 \x01(\x03R\tissueDate\x12\x18\n" +
-	"\amaxDate\x18\x05 \x01(\x03R\amaxDate\x12&\n" +
-	"\x0esequenceNumber\x18\x06 \x01(\x05R\x0esequenceNumber\x12 \n" +
-	"\vmasterKeyId\x18\a \x01(\x05R\vmasterKeyId\"5\n" +
+	"\x0fallocation_tags\x18\x10 \x03(\tR\x0eallocationTags\"5\n" +
 	"\x19GetDelegationTokenRequest\x12\x18\n" +
 	"\arenewer\x18\x01 \x02(\tR\arenewer\"A\n" +
 	"\x1aGetDelegationTokenResponse\x12#\n" +
@@ -975,10 +795,7 @@ const file_yarnam_security_proto_rawDesc = "" +
 	"\x1bRenewDelegationTokenRequest\x12#\n" +
 	"\x05token\x18\x01 \x02(\v2\r.yarnam.TokenR\x05token\"D\n" +
 	"\x1cRenewDelegationTokenResponse\x12$\n" +
-	"\rnewExpiryTime\x18\x01 \x02(\x04R\rnewExpiryTime\"C\n" +
-	"\x1cCancelDelegationTokenRequest\x12#\n" +
-	"\x05token\x18\x01 \x02(\v2\r.yarnam.TokenR\x05token\"\x1f\n" +
-	"\x1dCancelDelegationTokenResponse*1\n" +
+	"\rnewExpiryTime\x18\x01 \x02(\x04R\rnewExpiryTime*1\n" +
 	"\rContainerType\x12\x16\n" +
 	"\x12APPLICATION_MASTER\x10\x01\x12\b\n" +
 	"\x04TASK\x10\x02B-Z+github.com/yarnam/yarnam/internal/pb"
@@ -996,51 +813,47 @@ func file_yarnam_security_proto_rawDescGZIP() []byte {
 }
 
 var file_yarnam_security_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_yarnam_security_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_yarnam_security_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_yarnam_security_proto_goTypes = []any{
-	(ContainerType)(0),                    // 0: yarnam.ContainerType
-	(*Token)(nil),                         // 1: yarnam.Token
-	(*Credentials)(nil),                   // 2: yarnam.Credentials
-	(*CredentialsKV)(nil),                 // 3: yarnam.CredentialsKV
-	(*AMRMTokenIdentifier)(nil),           // 4: yarnam.AMRMTokenIdentifier
-	(*NMTokenIdentifier)(nil),             // 5: yarnam.NMTokenIdentifier
-	(*ContainerTokenIdentifier)(nil),      // 6: yarnam.ContainerTokenIdentifier
-	(*YARNDelegationTokenIdentifier)(nil), // 7: yarnam.YARNDelegationTokenIdentifier
-	(*GetDelegationTokenRequest)(nil),     // 8: yarnam.GetDelegationTokenRequest
-	(*GetDelegationTokenResponse)(nil),    // 9: yarnam.GetDelegationTokenResponse
-	(*RenewDelegationTokenRequest)(nil),   // 10: yarnam.RenewDelegationTokenRequest
-	(*RenewDelegationTokenResponse)(nil),  // 11: yarnam.RenewDelegationTokenResponse
-	(*CancelDelegationTokenRequest)(nil),  // 12: yarnam.CancelDelegationTokenRequest
-	(*CancelDelegationTokenResponse)(nil), // 13: yarnam.CancelDelegationTokenResponse
-	(*ApplicationAttemptId)(nil),          // 14: yarnam.ApplicationAttemptId
-	(*NodeId)(nil),                        // 15: yarnam.NodeId
-	(*ContainerId)(nil),                   // 16: yarnam.ContainerId
-	(*Resource)(nil),                      // 17: yarnam.Resource
-	(*Priority)(nil),                      // 18: yarnam.Priority
-	(*LogAggregationContext)(nil),         // 19: yarnam.LogAggregationContext
-	(ExecutionType)(0),                    // 20: yarnam.ExecutionType
+	(ContainerType)(0),                   // 0: yarnam.ContainerType
+	(*Token)(nil),                        // 1: yarnam.Token
+	(*Credentials)(nil),                  // 2: yarnam.Credentials
+	(*CredentialsKV)(nil),                // 3: yarnam.CredentialsKV
+	(*AMRMTokenIdentifier)(nil),          // 4: yarnam.AMRMTokenIdentifier
+	(*NMTokenIdentifier)(nil),            // 5: yarnam.NMTokenIdentifier
+	(*ContainerTokenIdentifier)(nil),     // 6: yarnam.ContainerTokenIdentifier
+	(*GetDelegationTokenRequest)(nil),    // 7: yarnam.GetDelegationTokenRequest
+	(*GetDelegationTokenResponse)(nil),   // 8: yarnam.GetDelegationTokenResponse
+	(*RenewDelegationTokenRequest)(nil),  // 9: yarnam.RenewDelegationTokenRequest
+	(*RenewDelegationTokenResponse)(nil), // 10: yarnam.RenewDelegationTokenResponse
+	(*ApplicationAttemptId)(nil),         // 11: yarnam.ApplicationAttemptId
+	(*NodeId)(nil),                       // 12: yarnam.NodeId
+	(*ContainerId)(nil),                  // 13: yarnam.ContainerId
+	(*Resource)(nil),                     // 14: yarnam.Resource
+	(*Priority)(nil),                     // 15: yarnam.Priority
+	(*LogAggregationContext)(nil),        // 16: yarnam.LogAggregationContext
+	(ExecutionType)(0),                   // 17: yarnam.ExecutionType
 }
 var file_yarnam_security_proto_depIdxs = []int32{
 	3,  // 0: yarnam.Credentials.tokens:type_name -> yarnam.CredentialsKV
 	3,  // 1: yarnam.Credentials.secrets:type_name -> yarnam.CredentialsKV
 	1,  // 2: yarnam.CredentialsKV.token:type_name -> yarnam.Token
-	14, // 3: yarnam.AMRMTokenIdentifier.appAttemptId:type_name -> yarnam.ApplicationAttemptId
-	14, // 4: yarnam.NMTokenIdentifier.appAttemptId:type_name -> yarnam.ApplicationAttemptId
-	15, // 5: yarnam.NMTokenIdentifier.nodeId:type_name -> yarnam.NodeId
-	16, // 6: yarnam.ContainerTokenIdentifier.containerId:type_name -> yarnam.ContainerId
-	17, // 7: yarnam.ContainerTokenIdentifier.resource:type_name -> yarnam.Resource
-	18, // 8: yarnam.ContainerTokenIdentifier.priority:type_name -> yarnam.Priority
-	19, // 9: yarnam.ContainerTokenIdentifier.logAggregationContext:type_name -> yarnam.LogAggregationContext
+	11, // 3: yarnam.AMRMTokenIdentifier.appAttemptId:type_name -> yarnam.ApplicationAttemptId
+	11, // 4: yarnam.NMTokenIdentifier.appAttemptId:type_name -> yarnam.ApplicationAttemptId
+	12, // 5: yarnam.NMTokenIdentifier.nodeId:type_name -> yarnam.NodeId
+	13, // 6: yarnam.ContainerTokenIdentifier.containerId:type_name -> yarnam.ContainerId
+	14, // 7: yarnam.ContainerTokenIdentifier.resource:type_name -> yarnam.Resource
+	15, // 8: yarnam.ContainerTokenIdentifier.priority:type_name -> yarnam.Priority
+	16, // 9: yarnam.ContainerTokenIdentifier.logAggregationContext:type_name -> yarnam.LogAggregationContext
 	0,  // 10: yarnam.ContainerTokenIdentifier.containerType:type_name -> yarnam.ContainerType
-	20, // 11: yarnam.ContainerTokenIdentifier.executionType:type_name -> yarnam.ExecutionType
+	17, // 11: yarnam.ContainerTokenIdentifier.executionType:type_name -> yarnam.ExecutionType
 	1,  // 12: yarnam.GetDelegationTokenResponse.token:type_name -> yarnam.Token
 	1,  // 13: yarnam.RenewDelegationTokenRequest.token:type_name -> yarnam.Token
-	1,  // 14: yarnam.CancelDelegationTokenRequest.token:type_name -> yarnam.Token
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_yarnam_security_proto_init() }
@@ -1055,7 +868,7 @@ func file_yarnam_security_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnam_security_proto_rawDesc), len(file_yarnam_security_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

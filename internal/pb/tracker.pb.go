@@ -91,8 +91,6 @@ type RegisterNodeManagerRequest struct {
 	ContainerStatuses   []*NMContainerStatus   `protobuf:"bytes,6,rep,name=container_statuses,json=containerStatuses" json:"container_statuses,omitempty"`
 	RunningApplications []*ApplicationId       `protobuf:"bytes,7,rep,name=runningApplications" json:"runningApplications,omitempty"`
 	NodeLabels          *NodeLabels            `protobuf:"bytes,8,opt,name=nodeLabels" json:"nodeLabels,omitempty"`
-	PhysicalResource    *Resource              `protobuf:"bytes,9,opt,name=physicalResource" json:"physicalResource,omitempty"`
-	NodeAttributes      *NodeAttributes        `protobuf:"bytes,11,opt,name=nodeAttributes" json:"nodeAttributes,omitempty"`
 	NodeStatus          *NodeStatus            `protobuf:"bytes,12,opt,name=nodeStatus" json:"nodeStatus,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
@@ -173,20 +171,6 @@ func (x *RegisterNodeManagerRequest) GetRunningApplications() []*ApplicationId {
 func (x *RegisterNodeManagerRequest) GetNodeLabels() *NodeLabels {
 	if x != nil {
 		return x.NodeLabels
-	}
-	return nil
-}
-
-func (x *RegisterNodeManagerRequest) GetPhysicalResource() *Resource {
-	if x != nil {
-		return x.PhysicalResource
-	}
-	return nil
-}
-
-func (x *RegisterNodeManagerRequest) GetNodeAttributes() *NodeAttributes {
-	if x != nil {
-		return x.NodeAttributes
 	}
 	return nil
 }
@@ -381,74 +365,27 @@ func (x *NodeLabels) GetNodeLabels() []*NodeLabel {
 	return nil
 }
 
-type NodeAttributes struct {
-	state          protoimpl.MessageState `protogen:"open.v1"`
-	NodeAttributes []*NodeAttribute       `protobuf:"bytes,1,rep,name=nodeAttributes" json:"nodeAttributes,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
-}
-
-func (x *NodeAttributes) Reset() {
-	*x = NodeAttributes{}
-	mi := &file_yarnam_tracker_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *NodeAttributes) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*NodeAttributes) ProtoMessage() {}
-
-func (x *NodeAttributes) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_tracker_proto_msgTypes[3]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use NodeAttributes.ProtoReflect.Descriptor instead.
-func (*NodeAttributes) Descriptor() ([]byte, []int) {
-	return file_yarnam_tracker_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *NodeAttributes) GetNodeAttributes() []*NodeAttribute {
-	if x != nil {
-		return x.NodeAttributes
-	}
-	return nil
-}
-
 type RegisterNodeManagerResponse struct {
-	state                         protoimpl.MessageState `protogen:"open.v1"`
-	ContainerTokenMasterKey       *MasterKey             `protobuf:"bytes,1,opt,name=container_token_master_key,json=containerTokenMasterKey" json:"container_token_master_key,omitempty"`
-	NmTokenMasterKey              *MasterKey             `protobuf:"bytes,2,opt,name=nm_token_master_key,json=nmTokenMasterKey" json:"nm_token_master_key,omitempty"`
-	NodeAction                    *NodeAction            `protobuf:"varint,3,opt,name=nodeAction,enum=yarnam.NodeAction" json:"nodeAction,omitempty"`
-	RmIdentifier                  *int64                 `protobuf:"varint,4,opt,name=rm_identifier,json=rmIdentifier" json:"rm_identifier,omitempty"`
-	DiagnosticsMessage            *string                `protobuf:"bytes,5,opt,name=diagnostics_message,json=diagnosticsMessage" json:"diagnostics_message,omitempty"`
-	RmVersion                     *string                `protobuf:"bytes,6,opt,name=rm_version,json=rmVersion" json:"rm_version,omitempty"`
-	AreNodeLabelsAcceptedByRM     *bool                  `protobuf:"varint,7,opt,name=areNodeLabelsAcceptedByRM,def=0" json:"areNodeLabelsAcceptedByRM,omitempty"`
-	Resource                      *Resource              `protobuf:"bytes,8,opt,name=resource" json:"resource,omitempty"`
-	AreNodeAttributesAcceptedByRM *bool                  `protobuf:"varint,9,opt,name=areNodeAttributesAcceptedByRM,def=0" json:"areNodeAttributesAcceptedByRM,omitempty"`
-	unknownFields                 protoimpl.UnknownFields
-	sizeCache                     protoimpl.SizeCache
+	state                     protoimpl.MessageState `protogen:"open.v1"`
+	ContainerTokenMasterKey   *MasterKey             `protobuf:"bytes,1,opt,name=container_token_master_key,json=containerTokenMasterKey" json:"container_token_master_key,omitempty"`
+	NmTokenMasterKey          *MasterKey             `protobuf:"bytes,2,opt,name=nm_token_master_key,json=nmTokenMasterKey" json:"nm_token_master_key,omitempty"`
+	NodeAction                *NodeAction            `protobuf:"varint,3,opt,name=nodeAction,enum=yarnam.NodeAction" json:"nodeAction,omitempty"`
+	RmIdentifier              *int64                 `protobuf:"varint,4,opt,name=rm_identifier,json=rmIdentifier" json:"rm_identifier,omitempty"`
+	DiagnosticsMessage        *string                `protobuf:"bytes,5,opt,name=diagnostics_message,json=diagnosticsMessage" json:"diagnostics_message,omitempty"`
+	AreNodeLabelsAcceptedByRM *bool                  `protobuf:"varint,7,opt,name=areNodeLabelsAcceptedByRM,def=0" json:"areNodeLabelsAcceptedByRM,omitempty"`
+	Resource                  *Resource              `protobuf:"bytes,8,opt,name=resource" json:"resource,omitempty"`
+	unknownFields             protoimpl.UnknownFields
+	sizeCache                 protoimpl.SizeCache
 }
 
 // Default values for RegisterNodeManagerResponse fields.
 const (
-	Default_RegisterNodeManagerResponse_AreNodeLabelsAcceptedByRM     = bool(false)
-	Default_RegisterNodeManagerResponse_AreNodeAttributesAcceptedByRM = bool(false)
+	Default_RegisterNodeManagerResponse_AreNodeLabelsAcceptedByRM = bool(false)
 )
 
 func (x *RegisterNodeManagerResponse) Reset() {
 	*x = RegisterNodeManagerResponse{}
-	mi := &file_yarnam_tracker_proto_msgTypes[4]
+	mi := &file_yarnam_tracker_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -460,7 +397,7 @@ func (x *RegisterNodeManagerResponse) String() string {
 func (*RegisterNodeManagerResponse) ProtoMessage() {}
 
 func (x *RegisterNodeManagerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_tracker_proto_msgTypes[4]
+	mi := &file_yarnam_tracker_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -473,7 +410,7 @@ func (x *RegisterNodeManagerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegisterNodeManagerResponse.ProtoReflect.Descriptor instead.
 func (*RegisterNodeManagerResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_tracker_proto_rawDescGZIP(), []int{4}
+	return file_yarnam_tracker_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *RegisterNodeManagerResponse) GetContainerTokenMasterKey() *MasterKey {
@@ -511,13 +448,6 @@ func (x *RegisterNodeManagerResponse) GetDiagnosticsMessage() string {
 	return ""
 }
 
-func (x *RegisterNodeManagerResponse) GetRmVersion() string {
-	if x != nil && x.RmVersion != nil {
-		return *x.RmVersion
-	}
-	return ""
-}
-
 func (x *RegisterNodeManagerResponse) GetAreNodeLabelsAcceptedByRM() bool {
 	if x != nil && x.AreNodeLabelsAcceptedByRM != nil {
 		return *x.AreNodeLabelsAcceptedByRM
@@ -532,13 +462,6 @@ func (x *RegisterNodeManagerResponse) GetResource() *Resource {
 	return nil
 }
 
-func (x *RegisterNodeManagerResponse) GetAreNodeAttributesAcceptedByRM() bool {
-	if x != nil && x.AreNodeAttributesAcceptedByRM != nil {
-		return *x.AreNodeAttributesAcceptedByRM
-	}
-	return Default_RegisterNodeManagerResponse_AreNodeAttributesAcceptedByRM
-}
-
 // MasterKey signs container tokens or NM tokens.
 type MasterKey struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -550,7 +473,7 @@ type MasterKey struct {
 
 func (x *MasterKey) Reset() {
 	*x = MasterKey{}
-	mi := &file_yarnam_tracker_proto_msgTypes[5]
+	mi := &file_yarnam_tracker_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -562,7 +485,7 @@ func (x *MasterKey) String() string {
 func (*MasterKey) ProtoMessage() {}
 
 func (x *MasterKey) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_tracker_proto_msgTypes[5]
+	mi := &file_yarnam_tracker_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -575,7 +498,7 @@ func (x *MasterKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MasterKey.ProtoReflect.Descriptor instead.
 func (*MasterKey) Descriptor() ([]byte, []int) {
-	return file_yarnam_tracker_proto_rawDescGZIP(), []int{5}
+	return file_yarnam_tracker_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *MasterKey) GetKeyId() int32 {
@@ -598,14 +521,13 @@ type NodeHeartbeatRequest struct {
 	LastKnownContainerTokenMasterKey *MasterKey             `protobuf:"bytes,2,opt,name=last_known_container_token_master_key,json=lastKnownContainerTokenMasterKey" json:"last_known_container_token_master_key,omitempty"`
 	LastKnownNmTokenMasterKey        *MasterKey             `protobuf:"bytes,3,opt,name=last_known_nm_token_master_key,json=lastKnownNmTokenMasterKey" json:"last_known_nm_token_master_key,omitempty"`
 	NodeLabels                       *NodeLabels            `protobuf:"bytes,4,opt,name=nodeLabels" json:"nodeLabels,omitempty"`
-	NodeAttributes                   *NodeAttributes        `protobuf:"bytes,7,opt,name=nodeAttributes" json:"nodeAttributes,omitempty"`
 	unknownFields                    protoimpl.UnknownFields
 	sizeCache                        protoimpl.SizeCache
 }
 
 func (x *NodeHeartbeatRequest) Reset() {
 	*x = NodeHeartbeatRequest{}
-	mi := &file_yarnam_tracker_proto_msgTypes[6]
+	mi := &file_yarnam_tracker_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -617,7 +539,7 @@ func (x *NodeHeartbeatRequest) String() string {
 func (*NodeHeartbeatRequest) ProtoMessage() {}
 
 func (x *NodeHeartbeatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_tracker_proto_msgTypes[6]
+	mi := &file_yarnam_tracker_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -630,7 +552,7 @@ func (x *NodeHeartbeatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeHeartbeatRequest.ProtoReflect.Descriptor instead.
 func (*NodeHeartbeatRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_tracker_proto_rawDescGZIP(), []int{6}
+	return file_yarnam_tracker_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *NodeHeartbeatRequest) GetNodeStatus() *NodeStatus {
@@ -661,28 +583,20 @@ func (x *NodeHeartbeatRequest) GetNodeLabels() *NodeLabels {
 	return nil
 }
 
-func (x *NodeHeartbeatRequest) GetNodeAttributes() *NodeAttributes {
-	if x != nil {
-		return x.NodeAttributes
-	}
-	return nil
-}
-
 type NodeStatus struct {
-	state                         protoimpl.MessageState         `protogen:"open.v1"`
-	NodeId                        *NodeId                        `protobuf:"bytes,1,opt,name=node_id,json=nodeId" json:"node_id,omitempty"`
-	ResponseId                    *int32                         `protobuf:"varint,2,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
-	ContainersStatuses            []*ContainerStatus             `protobuf:"bytes,3,rep,name=containersStatuses" json:"containersStatuses,omitempty"`
-	NodeHealthStatus              *NodeHealthStatus              `protobuf:"bytes,4,opt,name=nodeHealthStatus" json:"nodeHealthStatus,omitempty"`
-	IncreasedContainers           []*Container                   `protobuf:"bytes,8,rep,name=increased_containers,json=increasedContainers" json:"increased_containers,omitempty"`
-	OpportunisticContainersStatus *OpportunisticContainersStatus `protobuf:"bytes,9,opt,name=opportunistic_containers_status,json=opportunisticContainersStatus" json:"opportunistic_containers_status,omitempty"`
-	unknownFields                 protoimpl.UnknownFields
-	sizeCache                     protoimpl.SizeCache
+	state               protoimpl.MessageState `protogen:"open.v1"`
+	NodeId              *NodeId                `protobuf:"bytes,1,opt,name=node_id,json=nodeId" json:"node_id,omitempty"`
+	ResponseId          *int32                 `protobuf:"varint,2,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
+	ContainersStatuses  []*ContainerStatus     `protobuf:"bytes,3,rep,name=containersStatuses" json:"containersStatuses,omitempty"`
+	NodeHealthStatus    *NodeHealthStatus      `protobuf:"bytes,4,opt,name=nodeHealthStatus" json:"nodeHealthStatus,omitempty"`
+	IncreasedContainers []*Container           `protobuf:"bytes,8,rep,name=increased_containers,json=increasedContainers" json:"increased_containers,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *NodeStatus) Reset() {
 	*x = NodeStatus{}
-	mi := &file_yarnam_tracker_proto_msgTypes[7]
+	mi := &file_yarnam_tracker_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -694,7 +608,7 @@ func (x *NodeStatus) String() string {
 func (*NodeStatus) ProtoMessage() {}
 
 func (x *NodeStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_tracker_proto_msgTypes[7]
+	mi := &file_yarnam_tracker_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -707,7 +621,7 @@ func (x *NodeStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeStatus.ProtoReflect.Descriptor instead.
 func (*NodeStatus) Descriptor() ([]byte, []int) {
-	return file_yarnam_tracker_proto_rawDescGZIP(), []int{7}
+	return file_yarnam_tracker_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *NodeStatus) GetNodeId() *NodeId {
@@ -745,13 +659,6 @@ func (x *NodeStatus) GetIncreasedContainers() []*Container {
 	return nil
 }
 
-func (x *NodeStatus) GetOpportunisticContainersStatus() *OpportunisticContainersStatus {
-	if x != nil {
-		return x.OpportunisticContainersStatus
-	}
-	return nil
-}
-
 type NodeHealthStatus struct {
 	state                protoimpl.MessageState `protogen:"open.v1"`
 	IsNodeHealthy        *bool                  `protobuf:"varint,1,opt,name=is_node_healthy,json=isNodeHealthy" json:"is_node_healthy,omitempty"`
@@ -763,7 +670,7 @@ type NodeHealthStatus struct {
 
 func (x *NodeHealthStatus) Reset() {
 	*x = NodeHealthStatus{}
-	mi := &file_yarnam_tracker_proto_msgTypes[8]
+	mi := &file_yarnam_tracker_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -775,7 +682,7 @@ func (x *NodeHealthStatus) String() string {
 func (*NodeHealthStatus) ProtoMessage() {}
 
 func (x *NodeHealthStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_tracker_proto_msgTypes[8]
+	mi := &file_yarnam_tracker_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -788,7 +695,7 @@ func (x *NodeHealthStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeHealthStatus.ProtoReflect.Descriptor instead.
 func (*NodeHealthStatus) Descriptor() ([]byte, []int) {
-	return file_yarnam_tracker_proto_rawDescGZIP(), []int{8}
+	return file_yarnam_tracker_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *NodeHealthStatus) GetIsNodeHealthy() bool {
@@ -812,128 +719,34 @@ func (x *NodeHealthStatus) GetLastHealthReportTime() int64 {
 	return 0
 }
 
-type OpportunisticContainersStatus struct {
-	state                   protoimpl.MessageState `protogen:"open.v1"`
-	RunningOpportContainers *int32                 `protobuf:"varint,1,opt,name=running_opport_containers,json=runningOpportContainers" json:"running_opport_containers,omitempty"`
-	OpportMemoryUsed        *int64                 `protobuf:"varint,2,opt,name=opport_memory_used,json=opportMemoryUsed" json:"opport_memory_used,omitempty"`
-	OpportCoresUsed         *int32                 `protobuf:"varint,3,opt,name=opport_cores_used,json=opportCoresUsed" json:"opport_cores_used,omitempty"`
-	QueuedOpportContainers  *int32                 `protobuf:"varint,4,opt,name=queued_opport_containers,json=queuedOpportContainers" json:"queued_opport_containers,omitempty"`
-	WaitQueueLength         *int32                 `protobuf:"varint,5,opt,name=wait_queue_length,json=waitQueueLength" json:"wait_queue_length,omitempty"`
-	EstimatedQueueWaitTime  *int32                 `protobuf:"varint,6,opt,name=estimated_queue_wait_time,json=estimatedQueueWaitTime" json:"estimated_queue_wait_time,omitempty"`
-	OpportQueueCapacity     *int32                 `protobuf:"varint,7,opt,name=opport_queue_capacity,json=opportQueueCapacity" json:"opport_queue_capacity,omitempty"`
-	unknownFields           protoimpl.UnknownFields
-	sizeCache               protoimpl.SizeCache
-}
-
-func (x *OpportunisticContainersStatus) Reset() {
-	*x = OpportunisticContainersStatus{}
-	mi := &file_yarnam_tracker_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *OpportunisticContainersStatus) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*OpportunisticContainersStatus) ProtoMessage() {}
-
-func (x *OpportunisticContainersStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_tracker_proto_msgTypes[9]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use OpportunisticContainersStatus.ProtoReflect.Descriptor instead.
-func (*OpportunisticContainersStatus) Descriptor() ([]byte, []int) {
-	return file_yarnam_tracker_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *OpportunisticContainersStatus) GetRunningOpportContainers() int32 {
-	if x != nil && x.RunningOpportContainers != nil {
-		return *x.RunningOpportContainers
-	}
-	return 0
-}
-
-func (x *OpportunisticContainersStatus) GetOpportMemoryUsed() int64 {
-	if x != nil && x.OpportMemoryUsed != nil {
-		return *x.OpportMemoryUsed
-	}
-	return 0
-}
-
-func (x *OpportunisticContainersStatus) GetOpportCoresUsed() int32 {
-	if x != nil && x.OpportCoresUsed != nil {
-		return *x.OpportCoresUsed
-	}
-	return 0
-}
-
-func (x *OpportunisticContainersStatus) GetQueuedOpportContainers() int32 {
-	if x != nil && x.QueuedOpportContainers != nil {
-		return *x.QueuedOpportContainers
-	}
-	return 0
-}
-
-func (x *OpportunisticContainersStatus) GetWaitQueueLength() int32 {
-	if x != nil && x.WaitQueueLength != nil {
-		return *x.WaitQueueLength
-	}
-	return 0
-}
-
-func (x *OpportunisticContainersStatus) GetEstimatedQueueWaitTime() int32 {
-	if x != nil && x.EstimatedQueueWaitTime != nil {
-		return *x.EstimatedQueueWaitTime
-	}
-	return 0
-}
-
-func (x *OpportunisticContainersStatus) GetOpportQueueCapacity() int32 {
-	if x != nil && x.OpportQueueCapacity != nil {
-		return *x.OpportQueueCapacity
-	}
-	return 0
-}
-
 type NodeHeartbeatResponse struct {
-	state                         protoimpl.MessageState    `protogen:"open.v1"`
-	ResponseId                    *int32                    `protobuf:"varint,1,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
-	ContainerTokenMasterKey       *MasterKey                `protobuf:"bytes,2,opt,name=container_token_master_key,json=containerTokenMasterKey" json:"container_token_master_key,omitempty"`
-	NmTokenMasterKey              *MasterKey                `protobuf:"bytes,3,opt,name=nm_token_master_key,json=nmTokenMasterKey" json:"nm_token_master_key,omitempty"`
-	NodeAction                    *NodeAction               `protobuf:"varint,4,opt,name=nodeAction,enum=yarnam.NodeAction" json:"nodeAction,omitempty"`
-	ContainersToCleanup           []*ContainerId            `protobuf:"bytes,5,rep,name=containers_to_cleanup,json=containersToCleanup" json:"containers_to_cleanup,omitempty"`
-	ApplicationsToCleanup         []*ApplicationId          `protobuf:"bytes,6,rep,name=applications_to_cleanup,json=applicationsToCleanup" json:"applications_to_cleanup,omitempty"`
-	NextHeartBeatInterval         *int64                    `protobuf:"varint,7,opt,name=nextHeartBeatInterval" json:"nextHeartBeatInterval,omitempty"`
-	DiagnosticsMessage            *string                   `protobuf:"bytes,8,opt,name=diagnostics_message,json=diagnosticsMessage" json:"diagnostics_message,omitempty"`
-	ContainersToBeRemovedFromNm   []*ContainerId            `protobuf:"bytes,9,rep,name=containers_to_be_removed_from_nm,json=containersToBeRemovedFromNm" json:"containers_to_be_removed_from_nm,omitempty"`
-	AreNodeLabelsAcceptedByRM     *bool                     `protobuf:"varint,11,opt,name=areNodeLabelsAcceptedByRM,def=0" json:"areNodeLabelsAcceptedByRM,omitempty"`
-	ContainersToDecrease          []*Container              `protobuf:"bytes,12,rep,name=containers_to_decrease,json=containersToDecrease" json:"containers_to_decrease,omitempty"`
-	ContainersToSignal            []*SignalContainerRequest `protobuf:"bytes,13,rep,name=containers_to_signal,json=containersToSignal" json:"containers_to_signal,omitempty"`
-	Resource                      *Resource                 `protobuf:"bytes,14,opt,name=resource" json:"resource,omitempty"`
-	ContainersToUpdate            []*Container              `protobuf:"bytes,17,rep,name=containers_to_update,json=containersToUpdate" json:"containers_to_update,omitempty"`
-	AreNodeAttributesAcceptedByRM *bool                     `protobuf:"varint,18,opt,name=areNodeAttributesAcceptedByRM,def=0" json:"areNodeAttributesAcceptedByRM,omitempty"`
-	unknownFields                 protoimpl.UnknownFields
-	sizeCache                     protoimpl.SizeCache
+	state                       protoimpl.MessageState    `protogen:"open.v1"`
+	ResponseId                  *int32                    `protobuf:"varint,1,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
+	ContainerTokenMasterKey     *MasterKey                `protobuf:"bytes,2,opt,name=container_token_master_key,json=containerTokenMasterKey" json:"container_token_master_key,omitempty"`
+	NmTokenMasterKey            *MasterKey                `protobuf:"bytes,3,opt,name=nm_token_master_key,json=nmTokenMasterKey" json:"nm_token_master_key,omitempty"`
+	NodeAction                  *NodeAction               `protobuf:"varint,4,opt,name=nodeAction,enum=yarnam.NodeAction" json:"nodeAction,omitempty"`
+	ContainersToCleanup         []*ContainerId            `protobuf:"bytes,5,rep,name=containers_to_cleanup,json=containersToCleanup" json:"containers_to_cleanup,omitempty"`
+	ApplicationsToCleanup       []*ApplicationId          `protobuf:"bytes,6,rep,name=applications_to_cleanup,json=applicationsToCleanup" json:"applications_to_cleanup,omitempty"`
+	NextHeartBeatInterval       *int64                    `protobuf:"varint,7,opt,name=nextHeartBeatInterval" json:"nextHeartBeatInterval,omitempty"`
+	DiagnosticsMessage          *string                   `protobuf:"bytes,8,opt,name=diagnostics_message,json=diagnosticsMessage" json:"diagnostics_message,omitempty"`
+	ContainersToBeRemovedFromNm []*ContainerId            `protobuf:"bytes,9,rep,name=containers_to_be_removed_from_nm,json=containersToBeRemovedFromNm" json:"containers_to_be_removed_from_nm,omitempty"`
+	AreNodeLabelsAcceptedByRM   *bool                     `protobuf:"varint,11,opt,name=areNodeLabelsAcceptedByRM,def=0" json:"areNodeLabelsAcceptedByRM,omitempty"`
+	ContainersToDecrease        []*Container              `protobuf:"bytes,12,rep,name=containers_to_decrease,json=containersToDecrease" json:"containers_to_decrease,omitempty"`
+	ContainersToSignal          []*SignalContainerRequest `protobuf:"bytes,13,rep,name=containers_to_signal,json=containersToSignal" json:"containers_to_signal,omitempty"`
+	Resource                    *Resource                 `protobuf:"bytes,14,opt,name=resource" json:"resource,omitempty"`
+	ContainersToUpdate          []*Container              `protobuf:"bytes,17,rep,name=containers_to_update,json=containersToUpdate" json:"containers_to_update,omitempty"`
+	unknownFields               protoimpl.UnknownFields
+	sizeCache                   protoimpl.SizeCache
 }
 
 // Default values for NodeHeartbeatResponse fields.
 const (
-	Default_NodeHeartbeatResponse_AreNodeLabelsAcceptedByRM     = bool(false)
-	Default_NodeHeartbeatResponse_AreNodeAttributesAcceptedByRM = bool(false)
+	Default_NodeHeartbeatResponse_AreNodeLabelsAcceptedByRM = bool(false)
 )
 
 func (x *NodeHeartbeatResponse) Reset() {
 	*x = NodeHeartbeatResponse{}
-	mi := &file_yarnam_tracker_proto_msgTypes[10]
+	mi := &file_yarnam_tracker_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -945,7 +758,7 @@ func (x *NodeHeartbeatResponse) String() string {
 func (*NodeHeartbeatResponse) ProtoMessage() {}
 
 func (x *NodeHeartbeatResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_tracker_proto_msgTypes[10]
+	mi := &file_yarnam_tracker_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -958,7 +771,7 @@ func (x *NodeHeartbeatResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeHeartbeatResponse.ProtoReflect.Descriptor instead.
 func (*NodeHeartbeatResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_tracker_proto_rawDescGZIP(), []int{10}
+	return file_yarnam_tracker_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *NodeHeartbeatResponse) GetResponseId() int32 {
@@ -1059,13 +872,6 @@ func (x *NodeHeartbeatResponse) GetContainersToUpdate() []*Container {
 	return nil
 }
 
-func (x *NodeHeartbeatResponse) GetAreNodeAttributesAcceptedByRM() bool {
-	if x != nil && x.AreNodeAttributesAcceptedByRM != nil {
-		return *x.AreNodeAttributesAcceptedByRM
-	}
-	return Default_NodeHeartbeatResponse_AreNodeAttributesAcceptedByRM
-}
-
 type UnRegisterNodeManagerRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	NodeId        *NodeId                `protobuf:"bytes,1,opt,name=node_id,json=nodeId" json:"node_id,omitempty"`
@@ -1075,7 +881,7 @@ type UnRegisterNodeManagerRequest struct {
 
 func (x *UnRegisterNodeManagerRequest) Reset() {
 	*x = UnRegisterNodeManagerRequest{}
-	mi := &file_yarnam_tracker_proto_msgTypes[11]
+	mi := &file_yarnam_tracker_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +893,7 @@ func (x *UnRegisterNodeManagerRequest) String() string {
 func (*UnRegisterNodeManagerRequest) ProtoMessage() {}
 
 func (x *UnRegisterNodeManagerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_tracker_proto_msgTypes[11]
+	mi := &file_yarnam_tracker_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +906,7 @@ func (x *UnRegisterNodeManagerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnRegisterNodeManagerRequest.ProtoReflect.Descriptor instead.
 func (*UnRegisterNodeManagerRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_tracker_proto_rawDescGZIP(), []int{11}
+	return file_yarnam_tracker_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *UnRegisterNodeManagerRequest) GetNodeId() *NodeId {
@@ -1118,7 +924,7 @@ type UnRegisterNodeManagerResponse struct {
 
 func (x *UnRegisterNodeManagerResponse) Reset() {
 	*x = UnRegisterNodeManagerResponse{}
-	mi := &file_yarnam_tracker_proto_msgTypes[12]
+	mi := &file_yarnam_tracker_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1130,7 +936,7 @@ func (x *UnRegisterNodeManagerResponse) String() string {
 func (*UnRegisterNodeManagerResponse) ProtoMessage() {}
 
 func (x *UnRegisterNodeManagerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_tracker_proto_msgTypes[12]
+	mi := &file_yarnam_tracker_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1143,14 +949,14 @@ func (x *UnRegisterNodeManagerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnRegisterNodeManagerResponse.ProtoReflect.Descriptor instead.
 func (*UnRegisterNodeManagerResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_tracker_proto_rawDescGZIP(), []int{12}
+	return file_yarnam_tracker_proto_rawDescGZIP(), []int{10}
 }
 
 var File_yarnam_tracker_proto protoreflect.FileDescriptor
 
 const file_yarnam_tracker_proto_rawDesc = "" +
 	"\n" +
-	"\x14yarnam/tracker.proto\x12\x06yarnam\x1a\x13yarnam/common.proto\x1a\x16yarnam/container.proto\x1a\x11yarnam/node.proto\x1a\x18yarnam/nodemanager.proto\"\xa8\x04\n" +
+	"\x14yarnam/tracker.proto\x12\x06yarnam\x1a\x13yarnam/common.proto\x1a\x16yarnam/container.proto\x1a\x11yarnam/node.proto\x1a\x18yarnam/nodemanager.proto\"\xaa\x03\n" +
 	"\x1aRegisterNodeManagerRequest\x12'\n" +
 	"\anode_id\x18\x01 \x01(\v2\x0e.yarnam.NodeIdR\x06nodeId\x12\x1b\n" +
 	"\thttp_port\x18\x03 \x01(\x05R\bhttpPort\x12,\n" +
@@ -1161,9 +967,7 @@ const file_yarnam_tracker_proto_rawDesc = "" +
 	"\x13runningApplications\x18\a \x03(\v2\x15.yarnam.ApplicationIdR\x13runningApplications\x122\n" +
 	"\n" +
 	"nodeLabels\x18\b \x01(\v2\x12.yarnam.NodeLabelsR\n" +
-	"nodeLabels\x12<\n" +
-	"\x10physicalResource\x18\t \x01(\v2\x10.yarnam.ResourceR\x10physicalResource\x12>\n" +
-	"\x0enodeAttributes\x18\v \x01(\v2\x16.yarnam.NodeAttributesR\x0enodeAttributes\x122\n" +
+	"nodeLabels\x122\n" +
 	"\n" +
 	"nodeStatus\x18\f \x01(\v2\x12.yarnam.NodeStatusR\n" +
 	"nodeStatus\"\xde\x04\n" +
@@ -1186,9 +990,7 @@ const file_yarnam_tracker_proto_rawDesc = "" +
 	"NodeLabels\x121\n" +
 	"\n" +
 	"nodeLabels\x18\x01 \x03(\v2\x11.yarnam.NodeLabelR\n" +
-	"nodeLabels\"O\n" +
-	"\x0eNodeAttributes\x12=\n" +
-	"\x0enodeAttributes\x18\x01 \x03(\v2\x15.yarnam.NodeAttributeR\x0enodeAttributes\"\x98\x04\n" +
+	"nodeLabels\"\xac\x03\n" +
 	"\x1bRegisterNodeManagerResponse\x12N\n" +
 	"\x1acontainer_token_master_key\x18\x01 \x01(\v2\x11.yarnam.MasterKeyR\x17containerTokenMasterKey\x12@\n" +
 	"\x13nm_token_master_key\x18\x02 \x01(\v2\x11.yarnam.MasterKeyR\x10nmTokenMasterKey\x122\n" +
@@ -1196,15 +998,12 @@ const file_yarnam_tracker_proto_rawDesc = "" +
 	"nodeAction\x18\x03 \x01(\x0e2\x12.yarnam.NodeActionR\n" +
 	"nodeAction\x12#\n" +
 	"\rrm_identifier\x18\x04 \x01(\x03R\frmIdentifier\x12/\n" +
-	"\x13diagnostics_message\x18\x05 \x01(\tR\x12diagnosticsMessage\x12\x1d\n" +
-	"\n" +
-	"rm_version\x18\x06 \x01(\tR\trmVersion\x12C\n" +
+	"\x13diagnostics_message\x18\x05 \x01(\tR\x12diagnosticsMessage\x12C\n" +
 	"\x19areNodeLabelsAcceptedByRM\x18\a \x01(\b:\x05falseR\x19areNodeLabelsAcceptedByRM\x12,\n" +
-	"\bresource\x18\b \x01(\v2\x10.yarnam.ResourceR\bresource\x12K\n" +
-	"\x1dareNodeAttributesAcceptedByRM\x18\t \x01(\b:\x05falseR\x1dareNodeAttributesAcceptedByRM\"8\n" +
+	"\bresource\x18\b \x01(\v2\x10.yarnam.ResourceR\bresource\"8\n" +
 	"\tMasterKey\x12\x15\n" +
 	"\x06key_id\x18\x01 \x01(\x05R\x05keyId\x12\x14\n" +
-	"\x05bytes\x18\x02 \x01(\fR\x05bytes\"\xf9\x02\n" +
+	"\x05bytes\x18\x02 \x01(\fR\x05bytes\"\xb9\x02\n" +
 	"\x14NodeHeartbeatRequest\x123\n" +
 	"\vnode_status\x18\x01 \x01(\v2\x12.yarnam.NodeStatusR\n" +
 	"nodeStatus\x12b\n" +
@@ -1212,8 +1011,7 @@ const file_yarnam_tracker_proto_rawDesc = "" +
 	"\x1elast_known_nm_token_master_key\x18\x03 \x01(\v2\x11.yarnam.MasterKeyR\x19lastKnownNmTokenMasterKey\x122\n" +
 	"\n" +
 	"nodeLabels\x18\x04 \x01(\v2\x12.yarnam.NodeLabelsR\n" +
-	"nodeLabels\x12>\n" +
-	"\x0enodeAttributes\x18\a \x01(\v2\x16.yarnam.NodeAttributesR\x0enodeAttributes\"\x9a\x03\n" +
+	"nodeLabels\"\xab\x02\n" +
 	"\n" +
 	"NodeStatus\x12'\n" +
 	"\anode_id\x18\x01 \x01(\v2\x0e.yarnam.NodeIdR\x06nodeId\x12\x1f\n" +
@@ -1221,20 +1019,11 @@ const file_yarnam_tracker_proto_rawDesc = "" +
 	"responseId\x12G\n" +
 	"\x12containersStatuses\x18\x03 \x03(\v2\x17.yarnam.ContainerStatusR\x12containersStatuses\x12D\n" +
 	"\x10nodeHealthStatus\x18\x04 \x01(\v2\x18.yarnam.NodeHealthStatusR\x10nodeHealthStatus\x12D\n" +
-	"\x14increased_containers\x18\b \x03(\v2\x11.yarnam.ContainerR\x13increasedContainers\x12m\n" +
-	"\x1fopportunistic_containers_status\x18\t \x01(\v2%.yarnam.OpportunisticContainersStatusR\x1dopportunisticContainersStatus\"\x96\x01\n" +
+	"\x14increased_containers\x18\b \x03(\v2\x11.yarnam.ContainerR\x13increasedContainers\"\x96\x01\n" +
 	"\x10NodeHealthStatus\x12&\n" +
 	"\x0fis_node_healthy\x18\x01 \x01(\bR\risNodeHealthy\x12#\n" +
 	"\rhealth_report\x18\x02 \x01(\tR\fhealthReport\x125\n" +
-	"\x17last_health_report_time\x18\x03 \x01(\x03R\x14lastHealthReportTime\"\x8a\x03\n" +
-	"\x1dOpportunisticContainersStatus\x12:\n" +
-	"\x19running_opport_containers\x18\x01 \x01(\x05R\x17runningOpportContainers\x12,\n" +
-	"\x12opport_memory_used\x18\x02 \x01(\x03R\x10opportMemoryUsed\x12*\n" +
-	"\x11opport_cores_used\x18\x03 \x01(\x05R\x0fopportCoresUsed\x128\n" +
-	"\x18queued_opport_containers\x18\x04 \x01(\x05R\x16queuedOpportContainers\x12*\n" +
-	"\x11wait_queue_length\x18\x05 \x01(\x05R\x0fwaitQueueLength\x129\n" +
-	"\x19estimated_queue_wait_time\x18\x06 \x01(\x05R\x16estimatedQueueWaitTime\x122\n" +
-	"\x15opport_queue_capacity\x18\a \x01(\x05R\x13opportQueueCapacity\"\xf9\a\n" +
+	"\x17last_health_report_time\x18\x03 \x01(\x03R\x14lastHealthReportTime\"\xac\a\n" +
 	"\x15NodeHeartbeatResponse\x12\x1f\n" +
 	"\vresponse_id\x18\x01 \x01(\x05R\n" +
 	"responseId\x12N\n" +
@@ -1252,8 +1041,7 @@ const file_yarnam_tracker_proto_rawDesc = "" +
 	"\x16containers_to_decrease\x18\f \x03(\v2\x11.yarnam.ContainerR\x14containersToDecrease\x12P\n" +
 	"\x14containers_to_signal\x18\r \x03(\v2\x1e.yarnam.SignalContainerRequestR\x12containersToSignal\x12,\n" +
 	"\bresource\x18\x0e \x01(\v2\x10.yarnam.ResourceR\bresource\x12C\n" +
-	"\x14containers_to_update\x18\x11 \x03(\v2\x11.yarnam.ContainerR\x12containersToUpdate\x12K\n" +
-	"\x1dareNodeAttributesAcceptedByRM\x18\x12 \x01(\b:\x05falseR\x1dareNodeAttributesAcceptedByRM\"G\n" +
+	"\x14containers_to_update\x18\x11 \x03(\v2\x11.yarnam.ContainerR\x12containersToUpdate\"G\n" +
 	"\x1cUnRegisterNodeManagerRequest\x12'\n" +
 	"\anode_id\x18\x01 \x01(\v2\x0e.yarnam.NodeIdR\x06nodeId\"\x1f\n" +
 	"\x1dUnRegisterNodeManagerResponse*2\n" +
@@ -1278,81 +1066,73 @@ func file_yarnam_tracker_proto_rawDescGZIP() []byte {
 }
 
 var file_yarnam_tracker_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_yarnam_tracker_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_yarnam_tracker_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_yarnam_tracker_proto_goTypes = []any{
 	(NodeAction)(0),                       // 0: yarnam.NodeAction
 	(*RegisterNodeManagerRequest)(nil),    // 1: yarnam.RegisterNodeManagerRequest
 	(*NMContainerStatus)(nil),             // 2: yarnam.NMContainerStatus
 	(*NodeLabels)(nil),                    // 3: yarnam.NodeLabels
-	(*NodeAttributes)(nil),                // 4: yarnam.NodeAttributes
-	(*RegisterNodeManagerResponse)(nil),   // 5: yarnam.RegisterNodeManagerResponse
-	(*MasterKey)(nil),                     // 6: yarnam.MasterKey
-	(*NodeHeartbeatRequest)(nil),          // 7: yarnam.NodeHeartbeatRequest
-	(*NodeStatus)(nil),                    // 8: yarnam.NodeStatus
-	(*NodeHealthStatus)(nil),              // 9: yarnam.NodeHealthStatus
-	(*OpportunisticContainersStatus)(nil), // 10: yarnam.OpportunisticContainersStatus
-	(*NodeHeartbeatResponse)(nil),         // 11: yarnam.NodeHeartbeatResponse
-	(*UnRegisterNodeManagerRequest)(nil),  // 12: yarnam.UnRegisterNodeManagerRequest
-	(*UnRegisterNodeManagerResponse)(nil), // 13: yarnam.UnRegisterNodeManagerResponse
-	(*NodeId)(nil),                        // 14: yarnam.NodeId
-	(*Resource)(nil),                      // 15: yarnam.Resource
-	(*ApplicationId)(nil),                 // 16: yarnam.ApplicationId
-	(*ContainerId)(nil),                   // 17: yarnam.ContainerId
-	(ContainerState)(0),                   // 18: yarnam.ContainerState
-	(*Priority)(nil),                      // 19: yarnam.Priority
-	(ExecutionType)(0),                    // 20: yarnam.ExecutionType
-	(*NodeLabel)(nil),                     // 21: yarnam.NodeLabel
-	(*NodeAttribute)(nil),                 // 22: yarnam.NodeAttribute
-	(*ContainerStatus)(nil),               // 23: yarnam.ContainerStatus
-	(*Container)(nil),                     // 24: yarnam.Container
-	(*SignalContainerRequest)(nil),        // 25: yarnam.SignalContainerRequest
+	(*RegisterNodeManagerResponse)(nil),   // 4: yarnam.RegisterNodeManagerResponse
+	(*MasterKey)(nil),                     // 5: yarnam.MasterKey
+	(*NodeHeartbeatRequest)(nil),          // 6: yarnam.NodeHeartbeatRequest
+	(*NodeStatus)(nil),                    // 7: yarnam.NodeStatus
+	(*NodeHealthStatus)(nil),              // 8: yarnam.NodeHealthStatus
+	(*NodeHeartbeatResponse)(nil),         // 9: yarnam.NodeHeartbeatResponse
+	(*UnRegisterNodeManagerRequest)(nil),  // 10: yarnam.UnRegisterNodeManagerRequest
+	(*UnRegisterNodeManagerResponse)(nil), // 11: yarnam.UnRegisterNodeManagerResponse
+	(*NodeId)(nil),                        // 12: yarnam.NodeId
+	(*Resource)(nil),                      // 13: yarnam.Resource
+	(*ApplicationId)(nil),                 // 14: yarnam.ApplicationId
+	(*ContainerId)(nil),                   // 15: yarnam.ContainerId
+	(ContainerState)(0),                   // 16: yarnam.ContainerState
+	(*Priority)(nil),                      // 17: yarnam.Priority
+	(ExecutionType)(0),                    // 18: yarnam.ExecutionType
+	(*NodeLabel)(nil),                     // 19: yarnam.NodeLabel
+	(*ContainerStatus)(nil),               // 20: yarnam.ContainerStatus
+	(*Container)(nil),                     // 21: yarnam.Container
+	(*SignalContainerRequest)(nil),        // 22: yarnam.SignalContainerRequest
 }
 var file_yarnam_tracker_proto_depIdxs = []int32{
-	14, // 0: yarnam.RegisterNodeManagerRequest.node_id:type_name -> yarnam.NodeId
-	15, // 1: yarnam.RegisterNodeManagerRequest.resource:type_name -> yarnam.Resource
+	12, // 0: yarnam.RegisterNodeManagerRequest.node_id:type_name -> yarnam.NodeId
+	13, // 1: yarnam.RegisterNodeManagerRequest.resource:type_name -> yarnam.Resource
 	2,  // 2: yarnam.RegisterNodeManagerRequest.container_statuses:type_name -> yarnam.NMContainerStatus
-	16, // 3: yarnam.RegisterNodeManagerRequest.runningApplications:type_name -> yarnam.ApplicationId
+	14, // 3: yarnam.RegisterNodeManagerRequest.runningApplications:type_name -> yarnam.ApplicationId
 	3,  // 4: yarnam.RegisterNodeManagerRequest.nodeLabels:type_name -> yarnam.NodeLabels
-	15, // 5: yarnam.RegisterNodeManagerRequest.physicalResource:type_name -> yarnam.Resource
-	4,  // 6: yarnam.RegisterNodeManagerRequest.nodeAttributes:type_name -> yarnam.NodeAttributes
-	8,  // 7: yarnam.RegisterNodeManagerRequest.nodeStatus:type_name -> yarnam.NodeStatus
-	17, // 8: yarnam.NMContainerStatus.container_id:type_name -> yarnam.ContainerId
-	18, // 9: yarnam.NMContainerStatus.container_state:type_name -> yarnam.ContainerState
-	15, // 10: yarnam.NMContainerStatus.resource:type_name -> yarnam.Resource
-	19, // 11: yarnam.NMContainerStatus.priority:type_name -> yarnam.Priority
-	20, // 12: yarnam.NMContainerStatus.executionType:type_name -> yarnam.ExecutionType
-	21, // 13: yarnam.NodeLabels.nodeLabels:type_name -> yarnam.NodeLabel
-	22, // 14: yarnam.NodeAttributes.nodeAttributes:type_name -> yarnam.NodeAttribute
-	6,  // 15: yarnam.RegisterNodeManagerResponse.container_token_master_key:type_name -> yarnam.MasterKey
-	6,  // 16: yarnam.RegisterNodeManagerResponse.nm_token_master_key:type_name -> yarnam.MasterKey
-	0,  // 17: yarnam.RegisterNodeManagerResponse.nodeAction:type_name -> yarnam.NodeAction
-	15, // 18: yarnam.RegisterNodeManagerResponse.resource:type_name -> yarnam.Resource
-	8,  // 19: yarnam.NodeHeartbeatRequest.node_status:type_name -> yarnam.NodeStatus
-	6,  // 20: yarnam.NodeHeartbeatRequest.last_known_container_token_master_key:type_name -> yarnam.MasterKey
-	6,  // 21: yarnam.NodeHeartbeatRequest.last_known_nm_token_master_key:type_name -> yarnam.MasterKey
-	3,  // 22: yarnam.NodeHeartbeatRequest.nodeLabels:type_name -> yarnam.NodeLabels
-	4,  // 23: yarnam.NodeHeartbeatRequest.nodeAttributes:type_name -> yarnam.NodeAttributes
-	14, // 24: yarnam.NodeStatus.node_id:type_name -> yarnam.NodeId
-	23, // 25: yarnam.NodeStatus.containersStatuses:type_name -> yarnam.ContainerStatus
-	9,  // 26: yarnam.NodeStatus.nodeHealthStatus:type_name -> yarnam.NodeHealthStatus
-	24, // 27: yarnam.NodeStatus.increased_containers:type_name -> yarnam.Container
-	10, // 28: yarnam.NodeStatus.opportunistic_containers_status:type_name -> yarnam.OpportunisticContainersStatus
-	6,  // 29: yarnam.NodeHeartbeatResponse.container_token_master_key:type_name -> yarnam.MasterKey
-	6,  // 30: yarnam.NodeHeartbeatResponse.nm_token_master_key:type_name -> yarnam.MasterKey
-	0,  // 31: yarnam.NodeHeartbeatResponse.nodeAction:type_name -> yarnam.NodeAction
-	17, // 32: yarnam.NodeHeartbeatResponse.containers_to_cleanup:type_name -> yarnam.ContainerId
-	16, // 33: yarnam.NodeHeartbeatResponse.applications_to_cleanup:type_name -> yarnam.ApplicationId
-	17, // 34: yarnam.NodeHeartbeatResponse.containers_to_be_removed_from_nm:type_name -> yarnam.ContainerId
-	24, // 35: yarnam.NodeHeartbeatResponse.containers_to_decrease:type_name -> yarnam.Container
-	25, // 36: yarnam.NodeHeartbeatResponse.containers_to_signal:type_name -> yarnam.SignalContainerRequest
-	15, // 37: yarnam.NodeHeartbeatResponse.resource:type_name -> yarnam.Resource
-	24, // 38: yarnam.NodeHeartbeatResponse.containers_to_update:type_name -> yarnam.Container
-	14, // 39: yarnam.UnRegisterNodeManagerRequest.node_id:type_name -> yarnam.NodeId
-	40, // [40:40] is the sub-list for method output_type
-	40, // [40:40] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	7,  // 5: yarnam.RegisterNodeManagerRequest.nodeStatus:type_name -> yarnam.NodeStatus
+	15, // 6: yarnam.NMContainerStatus.container_id:type_name -> yarnam.ContainerId
+	16, // 7: yarnam.NMContainerStatus.container_state:type_name -> yarnam.ContainerState
+	13, // 8: yarnam.NMContainerStatus.resource:type_name -> yarnam.Resource
+	17, // 9: yarnam.NMContainerStatus.priority:type_name -> yarnam.Priority
+	18, // 10: yarnam.NMContainerStatus.executionType:type_name -> yarnam.ExecutionType
+	19, // 11: yarnam.NodeLabels.nodeLabels:type_name -> yarnam.NodeLabel
+	5,  // 12: yarnam.RegisterNodeManagerResponse.container_token_master_key:type_name -> yarnam.MasterKey
+	5,  // 13: yarnam.RegisterNodeManagerResponse.nm_token_master_key:type_name -> yarnam.MasterKey
+	0,  // 14: yarnam.RegisterNodeManagerResponse.nodeAction:type_name -> yarnam.NodeAction
+	13, // 15: yarnam.RegisterNodeManagerResponse.resource:type_name -> yarnam.Resource
+	7,  // 16: yarnam.NodeHeartbeatRequest.node_status:type_name -> yarnam.NodeStatus
+	5,  // 17: yarnam.NodeHeartbeatRequest.last_known_container_token_master_key:type_name -> yarnam.MasterKey
+	5,  // 18: yarnam.NodeHeartbeatRequest.last_known_nm_token_master_key:type_name -> yarnam.MasterKey
+	3,  // 19: yarnam.NodeHeartbeatRequest.nodeLabels:type_name -> yarnam.NodeLabels
+	12, // 20: yarnam.NodeStatus.node_id:type_name -> yarnam.NodeId
+	20, // 21: yarnam.NodeStatus.containersStatuses:type_name -> yarnam.ContainerStatus
+	8,  // 22: yarnam.NodeStatus.nodeHealthStatus:type_name -> yarnam.NodeHealthStatus
+	21, // 23: yarnam.NodeStatus.increased_containers:type_name -> yarnam.Container
+	5,  // 24: yarnam.NodeHeartbeatResponse.container_token_master_key:type_name -> yarnam.MasterKey
+	5,  // 25: yarnam.NodeHeartbeatResponse.nm_token_master_key:type_name -> yarnam.MasterKey
+	0,  // 26: yarnam.NodeHeartbeatResponse.nodeAction:type_name -> yarnam.NodeAction
+	15, // 27: yarnam.NodeHeartbeatResponse.containers_to_cleanup:type_name -> yarnam.ContainerId
+	14, // 28: yarnam.NodeHeartbeatResponse.applications_to_cleanup:type_name -> yarnam.ApplicationId
+	15, // 29: yarnam.NodeHeartbeatResponse.containers_to_be_removed_from_nm:type_name -> yarnam.ContainerId
+	21, // 30: yarnam.NodeHeartbeatResponse.containers_to_decrease:type_name -> yarnam.Container
+	22, // 31: yarnam.NodeHeartbeatResponse.containers_to_signal:type_name -> yarnam.SignalContainerRequest
+	13, // 32: yarnam.NodeHeartbeatResponse.resource:type_name -> yarnam.Resource
+	21, // 33: yarnam.NodeHeartbeatResponse.containers_to_update:type_name -> yarnam.Container
+	12, // 34: yarnam.UnRegisterNodeManagerRequest.node_id:type_name -> yarnam.NodeId
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_yarnam_tracker_proto_init() }
@@ -1370,7 +1150,7 @@ func file_yarnam_tracker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnam_tracker_proto_rawDesc), len(file_yarnam_tracker_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
