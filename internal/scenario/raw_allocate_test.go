@@ -279,7 +279,7 @@ func (Hurried) RMUpdatesContainers(t *testing.T, env *scenario.Env) {
 	_, am := env.RawMaster(t)
 	c := am.Grant(t, 1)[0]
 	am.Start(t, c, "sleep 600")
-	env.AwaitRunning(t, c.ID)
+	am.Await(t, "the container to run", func() bool { return len(env.View(t, c.ID.Attempt.Application).Running) == 1 })
 	resize := func(kind pb.ContainerUpdateType, version int32, memoryMB int64) {
 		t.Helper()
 		am.Allocate(t, &pb.AllocateRequest{UpdateRequests: []*pb.UpdateContainerRequest{resizeRequest(c.ID, kind, version, memoryMB)}})

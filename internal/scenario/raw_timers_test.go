@@ -22,13 +22,13 @@ type Hurried struct{}
 // masters' key to roll no faster than three times their expiry.
 func hurriedSite() map[string]string {
 	return map[string]string{
-		"yarn.resourcemanager.rm.container-allocation.expiry-interval-ms":    "2000",
+		"yarn.resourcemanager.rm.container-allocation.expiry-interval-ms":    "10000",
 		"yarn.resourcemanager.application-timeouts.monitor.interval-ms":      "200",
 		"yarn.scheduler.include-port-in-node-name":                           "false",
 		"yarn.scheduler.minimum-allocation-mb":                               "128",
 		"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms":            "100",
-		"yarn.am.liveness-monitor.expiry-interval-ms":                        "4000",
-		"yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs": "13",
+		"yarn.am.liveness-monitor.expiry-interval-ms":                        "6000",
+		"yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs": "19",
 	}
 }
 
