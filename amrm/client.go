@@ -1,6 +1,7 @@
 package amrm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -10,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/yarnam/yarnam/internal/asks"
+	"github.com/yarnam/yarnam/internal/convert"
 	"github.com/yarnam/yarnam/internal/pb"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
@@ -40,6 +42,7 @@ type Client struct {
 	due, alarm     time.Time // what the heartbeat and the clock sleep until
 	progress       float32
 	trackingURL    string
+	collector      Collector
 	finish         *pb.FinishApplicationMasterRequest
 	versionChecked bool
 	err            error
@@ -84,6 +87,22 @@ type Cluster struct {
 	Headroom records.Resource
 	// Maximum is the largest container, as of registration.
 	Maximum records.Resource
+	// Collector is zero unless the cluster runs version 2 of the timeline service.
+	Collector Collector
+}
+
+// A Collector is where the application may post its timeline, for a caller that
+// has a client of that service.
+type Collector struct {
+	Address string
+	Token   records.Token // on a secure cluster
+}
+
+func (c *Collector) update(m *pb.CollectorInfo) {
+	c.Address = cmp.Or(m.GetCollectorAddr(), c.Address)
+	if token := convert.TokenFromPB(m.GetCollectorToken()); !token.IsZero() {
+		c.Token = token
+	}
 }
 
 // Cluster returns the latest figures.
@@ -91,7 +110,7 @@ func (c *Client) Cluster() Cluster {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	nodes, headroom, maximum := c.table.Cluster()
-	return Cluster{Nodes: nodes, Headroom: headroom, Maximum: maximum}
+	return Cluster{Nodes: nodes, Headroom: headroom, Maximum: maximum, Collector: c.collector}
 }
 
 // Exclude keeps new grants off hosts, racks or nodes, the last named as

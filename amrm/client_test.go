@@ -179,6 +179,18 @@ func TestOutage(t *testing.T) {
 	})
 }
 
+func TestStumbleIsRepeatedUnchanged(t *testing.T) {
+	withRig(t, nil, amrm.Options{}, func(t *testing.T, r *rig) {
+		r.beatsIn(time.Second)
+		r.fail("allocate", true, 3, errors.New("after the call took effect"))
+		r.Grant(t, scenario.Small(), 2)
+		r.Grant(t, scenario.Small(), 1)
+		if v := r.env.View(t, r.app.ID); v.Granted != 3 || v.Pending != 0 {
+			t.Errorf("the RM's view is %+v", v)
+		}
+	})
+}
+
 func TestKeyRolls(t *testing.T) {
 	withRig(t, nil, amrm.Options{}, func(t *testing.T, r *rig) {
 		for range 4 {
@@ -233,7 +245,7 @@ func TestUpdates(t *testing.T) {
 		await(r.Demote(c.ID), amrm.Demote, true, 1024)
 		await(r.Promote(c.ID), amrm.Promote, true, 1024)
 
-		r.fail("allocate", false, 1, &rpc.RemoteError{Class: "java.lang.NullPointerException"})
+		r.fail("allocate", false, 6, &rpc.RemoteError{Class: "java.lang.NullPointerException"}) // a stumble that lasts
 		scenario.Must(t, r.Demote(c.ID))
 		wantIs(t, scenario.AwaitEvent[amrm.UpdateFailed](t, r.Driver, nil).Err, amrm.ErrRejected)
 		r.Release(c.ID)

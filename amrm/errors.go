@@ -66,6 +66,13 @@ func remoteSays(err error, text string) bool {
 	return ok && strings.Contains(remote.Message, text)
 }
 
+// stumble reports whether err is one of Java's own exceptions, which unlike
+// YARN's does not say that the call was at fault, nor that it had no effect.
+func stumble(err error) bool {
+	remote, ok := errors.AsType[*rpc.RemoteError](err)
+	return ok && strings.HasPrefix(remote.Class, "java.") && !errors.Is(err, rpc.ErrUnavailable)
+}
+
 // refusal returns what to tell the owner of the part for which the RM refused an
 // allocate call. It returns nil if err is not about the call's content.
 func refusal(err error) error {

@@ -57,10 +57,7 @@ func (c *Client) unregister(request *pb.FinishApplicationMasterRequest) error {
 			return ErrFinished
 		case err != nil:
 			return err
-		}
-		select {
-		case <-time.After(pause):
-		case <-c.ctx.Done():
+		case !c.sleep(pause):
 			return ErrClosed
 		}
 	}

@@ -71,7 +71,7 @@ func (c *Client) heartbeat() error {
 	if url != "" {
 		request.TrackingUrl = &url
 	}
-	err = c.scheduler.Call(c.ctx, "allocate", request, reply)
+	err = c.allocate(request, reply)
 	switch {
 	case errors.Is(err, rpc.ErrNotRegistered), isCommand(reply, pb.AMCommand_AM_RESYNC):
 		return c.resync()
@@ -82,6 +82,28 @@ func (c *Client) heartbeat() error {
 	}
 	c.accept(reply, len(request.GetSchedulingRequests()) > 0)
 	return nil
+}
+
+// allocate repeats a call on which the RM stumbles, as it may while an attempt
+// ends or while it steps down. Only a failure that lasts is held against the call.
+func (c *Client) allocate(request *pb.AllocateRequest, reply *pb.AllocateResponse) error {
+	const firstPause, lastPause = 100 * time.Millisecond, 2 * time.Second
+	for pause := firstPause; ; pause *= 2 {
+		err := c.scheduler.Call(c.ctx, "allocate", request, reply)
+		if !stumble(err) || pause > lastPause || !c.sleep(pause) {
+			return err
+		}
+	}
+}
+
+// sleep reports false if the client ends first.
+func (c *Client) sleep(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-c.done:
+		return false
+	}
 }
 
 func isCommand(reply *pb.AllocateResponse, command pb.AMCommand) bool {
@@ -97,6 +119,7 @@ func (c *Client) accept(m *pb.AllocateResponse, constrained bool) {
 	reply := replyFromPB(m)
 	c.do(func(now time.Time) {
 		c.table.Accept(now, reply)
+		c.collector.update(m.GetCollectorInfo())
 		if constrained && !c.versionChecked {
 			c.versionChecked = true
 			c.running.Go(c.checkVersion)

@@ -215,6 +215,9 @@ func (b *batch) touch(p *place) {
 }
 
 func (b *batch) write(t *Table, call *Call) bool {
+	if !b.queued { // it was in the queue twice, being recalled after it had changed
+		return false
+	}
 	b.queued = false
 	before := len(call.Rows)
 	switch {

@@ -166,7 +166,7 @@ func (r release) write(_ *Table, call *Call) bool {
 func (r release) accepted(t *Table, now time.Time) {
 	id := records.ContainerID(r)
 	t.unconfirmed = append(t.unconfirmed, sentRelease{id, now})
-	if h := t.held[id]; h != nil && h.parting.Reason != records.ExitReleased {
+	if h := t.held[id]; h != nil && h.parting != nil && h.parting.Reason != records.ExitReleased {
 		t.end(id, *h.parting) // given up for lost, so no confirmation will come
 	}
 	t.Hurry(now)
@@ -178,7 +178,7 @@ func (r release) refused(t *Table, _ error) { t.part(records.ContainerID(r)) }
 
 // part reports the end of a released container, unless the RM already has.
 func (t *Table) part(id records.ContainerID) {
-	if h := t.held[id]; h != nil {
+	if h := t.held[id]; h != nil && h.parting != nil {
 		t.end(id, *h.parting)
 	}
 }

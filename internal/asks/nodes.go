@@ -22,13 +22,13 @@ type cluster struct {
 	nodeCount      int // the RM's figure
 	headroom       records.Resource
 	largestNewNode records.Resource
-	restarted      time.Time // when the RM last came back
 
 	listed    bool  // the RM has given a full list
 	listErr   error // why the last fetch failed
 	listStale bool
 	listing   bool
 	listBegan time.Time
+	listVoid  bool // the RM has restarted since then
 
 	unracked  bool // an ask has been parked since the last search for racks began
 	resolving bool
@@ -160,11 +160,11 @@ func (t *Table) move(host string) {
 }
 
 // forgetNodes notes that the RM has restarted, and that each node has yet to rejoin.
-func (t *Table) forgetNodes(now time.Time) {
+func (t *Table) forgetNodes() {
 	for _, n := range t.nodes {
 		n.joined, n.told = false, true
 	}
-	t.restarted, t.listStale = now, true
+	t.listVoid, t.listStale = true, true
 }
 
 // StartListing reports whether the node list should be fetched now. If so, the
@@ -173,7 +173,7 @@ func (t *Table) StartListing(now time.Time) bool {
 	if !t.listStale || t.listing || t.replies == 0 || now.Sub(t.listBegan) < listGap {
 		return false
 	}
-	t.listStale, t.listing, t.listBegan = false, true, now
+	t.listStale, t.listVoid, t.listing, t.listBegan = false, false, true, now
 	return true
 }
 
@@ -182,7 +182,7 @@ func (t *Table) StartListing(now time.Time) bool {
 func (t *Table) Listed(now time.Time, reports []records.NodeReport, err error) {
 	t.listing = false
 	outage := err != nil && t.sent.After(t.heard) && now.Sub(t.sent) > listGap
-	if outage || t.restarted.After(t.listBegan) {
+	if outage || t.listVoid {
 		t.listStale = true
 		return
 	}

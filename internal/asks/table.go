@@ -128,7 +128,7 @@ func (t *Table) Resync(now time.Time, reg Registration) {
 	}
 	t.emit(Event{Kind: Resynced})
 	t.restart(now)
-	t.forgetNodes(now)
+	t.forgetNodes()
 	t.repeatReleases()
 	t.doubtAll(now)
 	t.adopt(reg.Survivors)

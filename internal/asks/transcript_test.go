@@ -218,7 +218,10 @@ func (p *player) asCluster(command string, a args) bool {
 		p.next()
 		p.reply(a)
 	case "refuse":
-		if p.next(); !p.table.Refuse(p.now, errors.New("refused")) {
+		p.next()
+		fallthrough
+	case "refused": // the call in flight
+		if !p.table.Refuse(p.now, errors.New("refused")) {
 			p.printf("nothing to blame")
 		}
 	case "resync":

@@ -764,6 +764,7 @@ type AllocateResponse struct {
 	NmTokens                       []*NMToken                   `protobuf:"bytes,9,rep,name=nm_tokens,json=nmTokens" json:"nm_tokens,omitempty"`
 	AmRmToken                      *Token                       `protobuf:"bytes,12,opt,name=am_rm_token,json=amRmToken" json:"am_rm_token,omitempty"`
 	ApplicationPriority            *Priority                    `protobuf:"bytes,13,opt,name=application_priority,json=applicationPriority" json:"application_priority,omitempty"`
+	CollectorInfo                  *CollectorInfo               `protobuf:"bytes,14,opt,name=collector_info,json=collectorInfo" json:"collector_info,omitempty"`
 	UpdateErrors                   []*UpdateContainerError      `protobuf:"bytes,15,rep,name=update_errors,json=updateErrors" json:"update_errors,omitempty"`
 	UpdatedContainers              []*UpdatedContainer          `protobuf:"bytes,16,rep,name=updated_containers,json=updatedContainers" json:"updated_containers,omitempty"`
 	ContainersFromPreviousAttempts []*Container                 `protobuf:"bytes,17,rep,name=containers_from_previous_attempts,json=containersFromPreviousAttempts" json:"containers_from_previous_attempts,omitempty"`
@@ -879,6 +880,13 @@ func (x *AllocateResponse) GetApplicationPriority() *Priority {
 	return nil
 }
 
+func (x *AllocateResponse) GetCollectorInfo() *CollectorInfo {
+	if x != nil {
+		return x.CollectorInfo
+	}
+	return nil
+}
+
 func (x *AllocateResponse) GetUpdateErrors() []*UpdateContainerError {
 	if x != nil {
 		return x.UpdateErrors
@@ -907,6 +915,58 @@ func (x *AllocateResponse) GetRejectedSchedulingRequests() []*RejectedScheduling
 	return nil
 }
 
+type CollectorInfo struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	CollectorAddr  *string                `protobuf:"bytes,1,opt,name=collector_addr,json=collectorAddr" json:"collector_addr,omitempty"`
+	CollectorToken *Token                 `protobuf:"bytes,2,opt,name=collector_token,json=collectorToken" json:"collector_token,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *CollectorInfo) Reset() {
+	*x = CollectorInfo{}
+	mi := &file_yarnam_scheduler_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CollectorInfo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CollectorInfo) ProtoMessage() {}
+
+func (x *CollectorInfo) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnam_scheduler_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CollectorInfo.ProtoReflect.Descriptor instead.
+func (*CollectorInfo) Descriptor() ([]byte, []int) {
+	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *CollectorInfo) GetCollectorAddr() string {
+	if x != nil && x.CollectorAddr != nil {
+		return *x.CollectorAddr
+	}
+	return ""
+}
+
+func (x *CollectorInfo) GetCollectorToken() *Token {
+	if x != nil {
+		return x.CollectorToken
+	}
+	return nil
+}
+
 type UpdatedContainer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	UpdateType    *ContainerUpdateType   `protobuf:"varint,1,req,name=update_type,json=updateType,enum=yarnam.ContainerUpdateType" json:"update_type,omitempty"`
@@ -917,7 +977,7 @@ type UpdatedContainer struct {
 
 func (x *UpdatedContainer) Reset() {
 	*x = UpdatedContainer{}
-	mi := &file_yarnam_scheduler_proto_msgTypes[9]
+	mi := &file_yarnam_scheduler_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -929,7 +989,7 @@ func (x *UpdatedContainer) String() string {
 func (*UpdatedContainer) ProtoMessage() {}
 
 func (x *UpdatedContainer) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_scheduler_proto_msgTypes[9]
+	mi := &file_yarnam_scheduler_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -942,7 +1002,7 @@ func (x *UpdatedContainer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdatedContainer.ProtoReflect.Descriptor instead.
 func (*UpdatedContainer) Descriptor() ([]byte, []int) {
-	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{9}
+	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *UpdatedContainer) GetUpdateType() ContainerUpdateType {
@@ -970,7 +1030,7 @@ type UpdateContainerError struct {
 
 func (x *UpdateContainerError) Reset() {
 	*x = UpdateContainerError{}
-	mi := &file_yarnam_scheduler_proto_msgTypes[10]
+	mi := &file_yarnam_scheduler_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -982,7 +1042,7 @@ func (x *UpdateContainerError) String() string {
 func (*UpdateContainerError) ProtoMessage() {}
 
 func (x *UpdateContainerError) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_scheduler_proto_msgTypes[10]
+	mi := &file_yarnam_scheduler_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -995,7 +1055,7 @@ func (x *UpdateContainerError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateContainerError.ProtoReflect.Descriptor instead.
 func (*UpdateContainerError) Descriptor() ([]byte, []int) {
-	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{10}
+	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UpdateContainerError) GetReason() string {
@@ -1029,7 +1089,7 @@ type PreemptionMessage struct {
 
 func (x *PreemptionMessage) Reset() {
 	*x = PreemptionMessage{}
-	mi := &file_yarnam_scheduler_proto_msgTypes[11]
+	mi := &file_yarnam_scheduler_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1041,7 +1101,7 @@ func (x *PreemptionMessage) String() string {
 func (*PreemptionMessage) ProtoMessage() {}
 
 func (x *PreemptionMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_scheduler_proto_msgTypes[11]
+	mi := &file_yarnam_scheduler_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1054,7 +1114,7 @@ func (x *PreemptionMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreemptionMessage.ProtoReflect.Descriptor instead.
 func (*PreemptionMessage) Descriptor() ([]byte, []int) {
-	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{11}
+	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PreemptionMessage) GetStrictContract() *StrictPreemptionContract {
@@ -1080,7 +1140,7 @@ type StrictPreemptionContract struct {
 
 func (x *StrictPreemptionContract) Reset() {
 	*x = StrictPreemptionContract{}
-	mi := &file_yarnam_scheduler_proto_msgTypes[12]
+	mi := &file_yarnam_scheduler_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1092,7 +1152,7 @@ func (x *StrictPreemptionContract) String() string {
 func (*StrictPreemptionContract) ProtoMessage() {}
 
 func (x *StrictPreemptionContract) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_scheduler_proto_msgTypes[12]
+	mi := &file_yarnam_scheduler_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1105,7 +1165,7 @@ func (x *StrictPreemptionContract) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StrictPreemptionContract.ProtoReflect.Descriptor instead.
 func (*StrictPreemptionContract) Descriptor() ([]byte, []int) {
-	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{12}
+	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StrictPreemptionContract) GetContainer() []*PreemptionContainer {
@@ -1125,7 +1185,7 @@ type PreemptionContract struct {
 
 func (x *PreemptionContract) Reset() {
 	*x = PreemptionContract{}
-	mi := &file_yarnam_scheduler_proto_msgTypes[13]
+	mi := &file_yarnam_scheduler_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1137,7 +1197,7 @@ func (x *PreemptionContract) String() string {
 func (*PreemptionContract) ProtoMessage() {}
 
 func (x *PreemptionContract) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_scheduler_proto_msgTypes[13]
+	mi := &file_yarnam_scheduler_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1150,7 +1210,7 @@ func (x *PreemptionContract) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreemptionContract.ProtoReflect.Descriptor instead.
 func (*PreemptionContract) Descriptor() ([]byte, []int) {
-	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{13}
+	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PreemptionContract) GetResource() []*PreemptionResourceRequest {
@@ -1176,7 +1236,7 @@ type PreemptionContainer struct {
 
 func (x *PreemptionContainer) Reset() {
 	*x = PreemptionContainer{}
-	mi := &file_yarnam_scheduler_proto_msgTypes[14]
+	mi := &file_yarnam_scheduler_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1188,7 +1248,7 @@ func (x *PreemptionContainer) String() string {
 func (*PreemptionContainer) ProtoMessage() {}
 
 func (x *PreemptionContainer) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_scheduler_proto_msgTypes[14]
+	mi := &file_yarnam_scheduler_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1201,7 +1261,7 @@ func (x *PreemptionContainer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreemptionContainer.ProtoReflect.Descriptor instead.
 func (*PreemptionContainer) Descriptor() ([]byte, []int) {
-	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{14}
+	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PreemptionContainer) GetId() *ContainerId {
@@ -1220,7 +1280,7 @@ type PreemptionResourceRequest struct {
 
 func (x *PreemptionResourceRequest) Reset() {
 	*x = PreemptionResourceRequest{}
-	mi := &file_yarnam_scheduler_proto_msgTypes[15]
+	mi := &file_yarnam_scheduler_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1232,7 +1292,7 @@ func (x *PreemptionResourceRequest) String() string {
 func (*PreemptionResourceRequest) ProtoMessage() {}
 
 func (x *PreemptionResourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_scheduler_proto_msgTypes[15]
+	mi := &file_yarnam_scheduler_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1245,7 +1305,7 @@ func (x *PreemptionResourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreemptionResourceRequest.ProtoReflect.Descriptor instead.
 func (*PreemptionResourceRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{15}
+	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PreemptionResourceRequest) GetResource() *ResourceRequest {
@@ -1266,7 +1326,7 @@ type FinishApplicationMasterRequest struct {
 
 func (x *FinishApplicationMasterRequest) Reset() {
 	*x = FinishApplicationMasterRequest{}
-	mi := &file_yarnam_scheduler_proto_msgTypes[16]
+	mi := &file_yarnam_scheduler_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1278,7 +1338,7 @@ func (x *FinishApplicationMasterRequest) String() string {
 func (*FinishApplicationMasterRequest) ProtoMessage() {}
 
 func (x *FinishApplicationMasterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_scheduler_proto_msgTypes[16]
+	mi := &file_yarnam_scheduler_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1291,7 +1351,7 @@ func (x *FinishApplicationMasterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishApplicationMasterRequest.ProtoReflect.Descriptor instead.
 func (*FinishApplicationMasterRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{16}
+	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *FinishApplicationMasterRequest) GetDiagnostics() string {
@@ -1329,7 +1389,7 @@ const (
 
 func (x *FinishApplicationMasterResponse) Reset() {
 	*x = FinishApplicationMasterResponse{}
-	mi := &file_yarnam_scheduler_proto_msgTypes[17]
+	mi := &file_yarnam_scheduler_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1341,7 +1401,7 @@ func (x *FinishApplicationMasterResponse) String() string {
 func (*FinishApplicationMasterResponse) ProtoMessage() {}
 
 func (x *FinishApplicationMasterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_scheduler_proto_msgTypes[17]
+	mi := &file_yarnam_scheduler_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1354,7 +1414,7 @@ func (x *FinishApplicationMasterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishApplicationMasterResponse.ProtoReflect.Descriptor instead.
 func (*FinishApplicationMasterResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{17}
+	return file_yarnam_scheduler_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FinishApplicationMasterResponse) GetIsUnregistered() bool {
@@ -1414,7 +1474,7 @@ const file_yarnam_scheduler_proto_rawDesc = "" +
 	"\n" +
 	"capability\x18\x04 \x01(\v2\x10.yarnam.ResourceR\n" +
 	"capability\x12<\n" +
-	"\x0eexecution_type\x18\x05 \x01(\x0e2\x15.yarnam.ExecutionTypeR\rexecutionType\"\xba\a\n" +
+	"\x0eexecution_type\x18\x05 \x01(\x0e2\x15.yarnam.ExecutionTypeR\rexecutionType\"\xf8\a\n" +
 	"\x10AllocateResponse\x121\n" +
 	"\va_m_command\x18\x01 \x01(\x0e2\x11.yarnam.AMCommandR\taMCommand\x12\x1f\n" +
 	"\vresponse_id\x18\x02 \x01(\x05R\n" +
@@ -1427,11 +1487,15 @@ const file_yarnam_scheduler_proto_rawDesc = "" +
 	"\apreempt\x18\b \x01(\v2\x19.yarnam.PreemptionMessageR\apreempt\x12,\n" +
 	"\tnm_tokens\x18\t \x03(\v2\x0f.yarnam.NMTokenR\bnmTokens\x12-\n" +
 	"\vam_rm_token\x18\f \x01(\v2\r.yarnam.TokenR\tamRmToken\x12C\n" +
-	"\x14application_priority\x18\r \x01(\v2\x10.yarnam.PriorityR\x13applicationPriority\x12A\n" +
+	"\x14application_priority\x18\r \x01(\v2\x10.yarnam.PriorityR\x13applicationPriority\x12<\n" +
+	"\x0ecollector_info\x18\x0e \x01(\v2\x15.yarnam.CollectorInfoR\rcollectorInfo\x12A\n" +
 	"\rupdate_errors\x18\x0f \x03(\v2\x1c.yarnam.UpdateContainerErrorR\fupdateErrors\x12G\n" +
 	"\x12updated_containers\x18\x10 \x03(\v2\x18.yarnam.UpdatedContainerR\x11updatedContainers\x12\\\n" +
 	"!containers_from_previous_attempts\x18\x11 \x03(\v2\x11.yarnam.ContainerR\x1econtainersFromPreviousAttempts\x12c\n" +
-	"\x1crejected_scheduling_requests\x18\x12 \x03(\v2!.yarnam.RejectedSchedulingRequestR\x1arejectedSchedulingRequests\"\x81\x01\n" +
+	"\x1crejected_scheduling_requests\x18\x12 \x03(\v2!.yarnam.RejectedSchedulingRequestR\x1arejectedSchedulingRequests\"n\n" +
+	"\rCollectorInfo\x12%\n" +
+	"\x0ecollector_addr\x18\x01 \x01(\tR\rcollectorAddr\x126\n" +
+	"\x0fcollector_token\x18\x02 \x01(\v2\r.yarnam.TokenR\x0ecollectorToken\"\x81\x01\n" +
 	"\x10UpdatedContainer\x12<\n" +
 	"\vupdate_type\x18\x01 \x02(\x0e2\x1b.yarnam.ContainerUpdateTypeR\n" +
 	"updateType\x12/\n" +
@@ -1484,7 +1548,7 @@ func file_yarnam_scheduler_proto_rawDescGZIP() []byte {
 }
 
 var file_yarnam_scheduler_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_yarnam_scheduler_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_yarnam_scheduler_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_yarnam_scheduler_proto_goTypes = []any{
 	(SchedulerResourceTypes)(0),               // 0: yarnam.SchedulerResourceTypes
 	(ContainerUpdateType)(0),                  // 1: yarnam.ContainerUpdateType
@@ -1498,83 +1562,86 @@ var file_yarnam_scheduler_proto_goTypes = []any{
 	(*ResourceBlacklistRequest)(nil),          // 9: yarnam.ResourceBlacklistRequest
 	(*UpdateContainerRequest)(nil),            // 10: yarnam.UpdateContainerRequest
 	(*AllocateResponse)(nil),                  // 11: yarnam.AllocateResponse
-	(*UpdatedContainer)(nil),                  // 12: yarnam.UpdatedContainer
-	(*UpdateContainerError)(nil),              // 13: yarnam.UpdateContainerError
-	(*PreemptionMessage)(nil),                 // 14: yarnam.PreemptionMessage
-	(*StrictPreemptionContract)(nil),          // 15: yarnam.StrictPreemptionContract
-	(*PreemptionContract)(nil),                // 16: yarnam.PreemptionContract
-	(*PreemptionContainer)(nil),               // 17: yarnam.PreemptionContainer
-	(*PreemptionResourceRequest)(nil),         // 18: yarnam.PreemptionResourceRequest
-	(*FinishApplicationMasterRequest)(nil),    // 19: yarnam.FinishApplicationMasterRequest
-	(*FinishApplicationMasterResponse)(nil),   // 20: yarnam.FinishApplicationMasterResponse
-	(*PlacementConstraintMapEntry)(nil),       // 21: yarnam.PlacementConstraintMapEntry
-	(*Resource)(nil),                          // 22: yarnam.Resource
-	(*ApplicationACLMap)(nil),                 // 23: yarnam.ApplicationACLMap
-	(*Container)(nil),                         // 24: yarnam.Container
-	(*ResourceTypeInfo)(nil),                  // 25: yarnam.ResourceTypeInfo
-	(*NodeId)(nil),                            // 26: yarnam.NodeId
-	(*Token)(nil),                             // 27: yarnam.Token
-	(*ResourceRequest)(nil),                   // 28: yarnam.ResourceRequest
-	(*ContainerId)(nil),                       // 29: yarnam.ContainerId
-	(*SchedulingRequest)(nil),                 // 30: yarnam.SchedulingRequest
-	(ExecutionType)(0),                        // 31: yarnam.ExecutionType
-	(*ContainerStatus)(nil),                   // 32: yarnam.ContainerStatus
-	(*NodeReport)(nil),                        // 33: yarnam.NodeReport
-	(*Priority)(nil),                          // 34: yarnam.Priority
-	(*RejectedSchedulingRequest)(nil),         // 35: yarnam.RejectedSchedulingRequest
-	(FinalApplicationStatus)(0),               // 36: yarnam.FinalApplicationStatus
+	(*CollectorInfo)(nil),                     // 12: yarnam.CollectorInfo
+	(*UpdatedContainer)(nil),                  // 13: yarnam.UpdatedContainer
+	(*UpdateContainerError)(nil),              // 14: yarnam.UpdateContainerError
+	(*PreemptionMessage)(nil),                 // 15: yarnam.PreemptionMessage
+	(*StrictPreemptionContract)(nil),          // 16: yarnam.StrictPreemptionContract
+	(*PreemptionContract)(nil),                // 17: yarnam.PreemptionContract
+	(*PreemptionContainer)(nil),               // 18: yarnam.PreemptionContainer
+	(*PreemptionResourceRequest)(nil),         // 19: yarnam.PreemptionResourceRequest
+	(*FinishApplicationMasterRequest)(nil),    // 20: yarnam.FinishApplicationMasterRequest
+	(*FinishApplicationMasterResponse)(nil),   // 21: yarnam.FinishApplicationMasterResponse
+	(*PlacementConstraintMapEntry)(nil),       // 22: yarnam.PlacementConstraintMapEntry
+	(*Resource)(nil),                          // 23: yarnam.Resource
+	(*ApplicationACLMap)(nil),                 // 24: yarnam.ApplicationACLMap
+	(*Container)(nil),                         // 25: yarnam.Container
+	(*ResourceTypeInfo)(nil),                  // 26: yarnam.ResourceTypeInfo
+	(*NodeId)(nil),                            // 27: yarnam.NodeId
+	(*Token)(nil),                             // 28: yarnam.Token
+	(*ResourceRequest)(nil),                   // 29: yarnam.ResourceRequest
+	(*ContainerId)(nil),                       // 30: yarnam.ContainerId
+	(*SchedulingRequest)(nil),                 // 31: yarnam.SchedulingRequest
+	(ExecutionType)(0),                        // 32: yarnam.ExecutionType
+	(*ContainerStatus)(nil),                   // 33: yarnam.ContainerStatus
+	(*NodeReport)(nil),                        // 34: yarnam.NodeReport
+	(*Priority)(nil),                          // 35: yarnam.Priority
+	(*RejectedSchedulingRequest)(nil),         // 36: yarnam.RejectedSchedulingRequest
+	(FinalApplicationStatus)(0),               // 37: yarnam.FinalApplicationStatus
 }
 var file_yarnam_scheduler_proto_depIdxs = []int32{
-	21, // 0: yarnam.RegisterApplicationMasterRequest.placement_constraints:type_name -> yarnam.PlacementConstraintMapEntry
-	22, // 1: yarnam.RegisterApplicationMasterResponse.maximumCapability:type_name -> yarnam.Resource
-	23, // 2: yarnam.RegisterApplicationMasterResponse.application_ACLs:type_name -> yarnam.ApplicationACLMap
-	24, // 3: yarnam.RegisterApplicationMasterResponse.containers_from_previous_attempts:type_name -> yarnam.Container
+	22, // 0: yarnam.RegisterApplicationMasterRequest.placement_constraints:type_name -> yarnam.PlacementConstraintMapEntry
+	23, // 1: yarnam.RegisterApplicationMasterResponse.maximumCapability:type_name -> yarnam.Resource
+	24, // 2: yarnam.RegisterApplicationMasterResponse.application_ACLs:type_name -> yarnam.ApplicationACLMap
+	25, // 3: yarnam.RegisterApplicationMasterResponse.containers_from_previous_attempts:type_name -> yarnam.Container
 	7,  // 4: yarnam.RegisterApplicationMasterResponse.nm_tokens_from_previous_attempts:type_name -> yarnam.NMToken
 	0,  // 5: yarnam.RegisterApplicationMasterResponse.scheduler_resource_types:type_name -> yarnam.SchedulerResourceTypes
 	5,  // 6: yarnam.RegisterApplicationMasterResponse.resource_profiles:type_name -> yarnam.ResourceProfiles
-	25, // 7: yarnam.RegisterApplicationMasterResponse.resource_types:type_name -> yarnam.ResourceTypeInfo
+	26, // 7: yarnam.RegisterApplicationMasterResponse.resource_types:type_name -> yarnam.ResourceTypeInfo
 	6,  // 8: yarnam.ResourceProfiles.resource_profiles_map:type_name -> yarnam.ResourceProfileEntry
-	22, // 9: yarnam.ResourceProfileEntry.resources:type_name -> yarnam.Resource
-	26, // 10: yarnam.NMToken.nodeId:type_name -> yarnam.NodeId
-	27, // 11: yarnam.NMToken.token:type_name -> yarnam.Token
-	28, // 12: yarnam.AllocateRequest.ask:type_name -> yarnam.ResourceRequest
-	29, // 13: yarnam.AllocateRequest.release:type_name -> yarnam.ContainerId
+	23, // 9: yarnam.ResourceProfileEntry.resources:type_name -> yarnam.Resource
+	27, // 10: yarnam.NMToken.nodeId:type_name -> yarnam.NodeId
+	28, // 11: yarnam.NMToken.token:type_name -> yarnam.Token
+	29, // 12: yarnam.AllocateRequest.ask:type_name -> yarnam.ResourceRequest
+	30, // 13: yarnam.AllocateRequest.release:type_name -> yarnam.ContainerId
 	9,  // 14: yarnam.AllocateRequest.blacklist_request:type_name -> yarnam.ResourceBlacklistRequest
 	10, // 15: yarnam.AllocateRequest.update_requests:type_name -> yarnam.UpdateContainerRequest
-	30, // 16: yarnam.AllocateRequest.scheduling_requests:type_name -> yarnam.SchedulingRequest
-	29, // 17: yarnam.UpdateContainerRequest.container_id:type_name -> yarnam.ContainerId
+	31, // 16: yarnam.AllocateRequest.scheduling_requests:type_name -> yarnam.SchedulingRequest
+	30, // 17: yarnam.UpdateContainerRequest.container_id:type_name -> yarnam.ContainerId
 	1,  // 18: yarnam.UpdateContainerRequest.update_type:type_name -> yarnam.ContainerUpdateType
-	22, // 19: yarnam.UpdateContainerRequest.capability:type_name -> yarnam.Resource
-	31, // 20: yarnam.UpdateContainerRequest.execution_type:type_name -> yarnam.ExecutionType
+	23, // 19: yarnam.UpdateContainerRequest.capability:type_name -> yarnam.Resource
+	32, // 20: yarnam.UpdateContainerRequest.execution_type:type_name -> yarnam.ExecutionType
 	2,  // 21: yarnam.AllocateResponse.a_m_command:type_name -> yarnam.AMCommand
-	24, // 22: yarnam.AllocateResponse.allocated_containers:type_name -> yarnam.Container
-	32, // 23: yarnam.AllocateResponse.completed_container_statuses:type_name -> yarnam.ContainerStatus
-	22, // 24: yarnam.AllocateResponse.limit:type_name -> yarnam.Resource
-	33, // 25: yarnam.AllocateResponse.updated_nodes:type_name -> yarnam.NodeReport
-	14, // 26: yarnam.AllocateResponse.preempt:type_name -> yarnam.PreemptionMessage
+	25, // 22: yarnam.AllocateResponse.allocated_containers:type_name -> yarnam.Container
+	33, // 23: yarnam.AllocateResponse.completed_container_statuses:type_name -> yarnam.ContainerStatus
+	23, // 24: yarnam.AllocateResponse.limit:type_name -> yarnam.Resource
+	34, // 25: yarnam.AllocateResponse.updated_nodes:type_name -> yarnam.NodeReport
+	15, // 26: yarnam.AllocateResponse.preempt:type_name -> yarnam.PreemptionMessage
 	7,  // 27: yarnam.AllocateResponse.nm_tokens:type_name -> yarnam.NMToken
-	27, // 28: yarnam.AllocateResponse.am_rm_token:type_name -> yarnam.Token
-	34, // 29: yarnam.AllocateResponse.application_priority:type_name -> yarnam.Priority
-	13, // 30: yarnam.AllocateResponse.update_errors:type_name -> yarnam.UpdateContainerError
-	12, // 31: yarnam.AllocateResponse.updated_containers:type_name -> yarnam.UpdatedContainer
-	24, // 32: yarnam.AllocateResponse.containers_from_previous_attempts:type_name -> yarnam.Container
-	35, // 33: yarnam.AllocateResponse.rejected_scheduling_requests:type_name -> yarnam.RejectedSchedulingRequest
-	1,  // 34: yarnam.UpdatedContainer.update_type:type_name -> yarnam.ContainerUpdateType
-	24, // 35: yarnam.UpdatedContainer.container:type_name -> yarnam.Container
-	10, // 36: yarnam.UpdateContainerError.update_request:type_name -> yarnam.UpdateContainerRequest
-	15, // 37: yarnam.PreemptionMessage.strictContract:type_name -> yarnam.StrictPreemptionContract
-	16, // 38: yarnam.PreemptionMessage.contract:type_name -> yarnam.PreemptionContract
-	17, // 39: yarnam.StrictPreemptionContract.container:type_name -> yarnam.PreemptionContainer
-	18, // 40: yarnam.PreemptionContract.resource:type_name -> yarnam.PreemptionResourceRequest
-	17, // 41: yarnam.PreemptionContract.container:type_name -> yarnam.PreemptionContainer
-	29, // 42: yarnam.PreemptionContainer.id:type_name -> yarnam.ContainerId
-	28, // 43: yarnam.PreemptionResourceRequest.resource:type_name -> yarnam.ResourceRequest
-	36, // 44: yarnam.FinishApplicationMasterRequest.final_application_status:type_name -> yarnam.FinalApplicationStatus
-	45, // [45:45] is the sub-list for method output_type
-	45, // [45:45] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	28, // 28: yarnam.AllocateResponse.am_rm_token:type_name -> yarnam.Token
+	35, // 29: yarnam.AllocateResponse.application_priority:type_name -> yarnam.Priority
+	12, // 30: yarnam.AllocateResponse.collector_info:type_name -> yarnam.CollectorInfo
+	14, // 31: yarnam.AllocateResponse.update_errors:type_name -> yarnam.UpdateContainerError
+	13, // 32: yarnam.AllocateResponse.updated_containers:type_name -> yarnam.UpdatedContainer
+	25, // 33: yarnam.AllocateResponse.containers_from_previous_attempts:type_name -> yarnam.Container
+	36, // 34: yarnam.AllocateResponse.rejected_scheduling_requests:type_name -> yarnam.RejectedSchedulingRequest
+	28, // 35: yarnam.CollectorInfo.collector_token:type_name -> yarnam.Token
+	1,  // 36: yarnam.UpdatedContainer.update_type:type_name -> yarnam.ContainerUpdateType
+	25, // 37: yarnam.UpdatedContainer.container:type_name -> yarnam.Container
+	10, // 38: yarnam.UpdateContainerError.update_request:type_name -> yarnam.UpdateContainerRequest
+	16, // 39: yarnam.PreemptionMessage.strictContract:type_name -> yarnam.StrictPreemptionContract
+	17, // 40: yarnam.PreemptionMessage.contract:type_name -> yarnam.PreemptionContract
+	18, // 41: yarnam.StrictPreemptionContract.container:type_name -> yarnam.PreemptionContainer
+	19, // 42: yarnam.PreemptionContract.resource:type_name -> yarnam.PreemptionResourceRequest
+	18, // 43: yarnam.PreemptionContract.container:type_name -> yarnam.PreemptionContainer
+	30, // 44: yarnam.PreemptionContainer.id:type_name -> yarnam.ContainerId
+	29, // 45: yarnam.PreemptionResourceRequest.resource:type_name -> yarnam.ResourceRequest
+	37, // 46: yarnam.FinishApplicationMasterRequest.final_application_status:type_name -> yarnam.FinalApplicationStatus
+	47, // [47:47] is the sub-list for method output_type
+	47, // [47:47] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_yarnam_scheduler_proto_init() }
@@ -1593,7 +1660,7 @@ func file_yarnam_scheduler_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnam_scheduler_proto_rawDesc), len(file_yarnam_scheduler_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
