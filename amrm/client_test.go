@@ -370,7 +370,7 @@ func TestNothingPrintsAToken(t *testing.T) {
 	withRig(t, nil, amrm.Options{}, func(t *testing.T, r *rig) {
 		r.MustAsk(t, scenario.Small(), 1)
 		e := scenario.AwaitEvent[amrm.Granted](t, r.Driver, nil)
-		secret := strings.Trim(fmt.Sprint([]byte(e.Container.Token.Password)), "[]")
+		secret := strings.Trim(fmt.Sprintf("%d", []byte(e.Container.Token.Password)), "[]")
 		if text := fmt.Sprintf("%v %+v %+v %d", r.Client, e, e.Ask, e.Ask); secret == "" || strings.Contains(text, secret) {
 			t.Errorf("the token's password is in %s", text)
 		}

@@ -2,7 +2,6 @@ package amrm_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 
@@ -24,11 +23,11 @@ func must[T any](value T, err error) T {
 
 // unmanaged returns the dialer of a master on an embedded cluster. In a
 // container, rpc.NewDialer(rpc.Options{}) takes its place.
-func unmanaged(ctx context.Context, o yarntest.Options) (_ *rpc.Dialer, stop func() error) {
+func unmanaged(ctx context.Context, o yarntest.Options) (_ *rpc.Dialer, stop func()) {
 	cluster := must(yarntest.Start(o))
 	client := must(rm.New(cluster.Dialer()))
 	app := must(client.Submit(ctx, rm.Spec{Name: "example", Unmanaged: true, NoChangeLog: true}))
-	return must(app.Dialer(ctx)), func() error { return errors.Join(client.Close(), cluster.Close()) }
+	return must(app.Dialer(ctx)), func() { _, _ = client.Close(), cluster.Close() }
 }
 
 // A master that runs two containers, driven by events.

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// DefaultPartition, as a [Request.Label], asks for nodes without a label even
-// where the queue's default is a labelled partition.
+// DefaultPartition is the [Request.Label] that asks for nodes without a label,
+// even where the queue's default is a labelled partition.
 const DefaultPartition = "<DEFAULT_PARTITION>"
 
 // A Request describes a container to ask for. The zero value asks for the
@@ -63,17 +63,17 @@ func (r Request) Validate() error {
 	p := r.Placement
 	switch {
 	case !(Resource{}).Fits(r.Resource) || negative(r.Resource.Custom):
-		return fmt.Errorf("Resource has a negative amount: %v", r.Resource)
+		return fmt.Errorf("the Resource has a negative amount: %v", r.Resource)
 	case r.Priority < 0 || r.Priority != int(int32(r.Priority)):
-		return fmt.Errorf("Priority %d is negative or over 32 bits", r.Priority)
+		return fmt.Errorf("the Priority %d is negative or over 32 bits", r.Priority)
 	case r.Timeout < 0:
-		return fmt.Errorf("Timeout %v is negative", r.Timeout)
+		return fmt.Errorf("the Timeout %v is negative", r.Timeout)
 	case r.Execution != Guaranteed && r.Execution != Opportunistic:
 		return fmt.Errorf("%v is not an execution type", r.Execution)
 	case strings.ContainsAny(r.Label, "&|, "):
-		return fmt.Errorf("Label %q is not the name of one partition", r.Label)
+		return fmt.Errorf("the Label %q is not the name of one partition", r.Label)
 	case slices.Contains(r.Tags, ""):
-		return errors.New("Tags has an empty tag")
+		return errors.New("the Tags include an empty tag")
 	case r.Execution == Opportunistic && (p.Required || p.Spread != "" || r.Constrained()):
 		return errors.New("YARN puts opportunistic containers anywhere: drop Required, Spread, Tags and Constraint")
 	case r.Constrained() && (len(p.Hosts)+len(p.Racks) > 0 || p.Spread != ""):

@@ -229,11 +229,12 @@ func (p *player) asCluster(command string, a args) bool {
 		reg.Survivors = p.containers(a.list("listed"))
 		p.table.Resync(p.now, reg)
 	case "list":
-		if !p.table.StartListing(p.now) {
+		switch {
+		case !p.table.StartListing(p.now):
 			p.printf("no list is wanted")
-		} else if a.has("fails") {
+		case a.has("fails"):
 			p.table.Listed(p.now, nil, errors.New("no access"))
-		} else {
+		default:
 			p.table.Listed(p.now, nodes(a), nil)
 		}
 	case "racks":
