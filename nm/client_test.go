@@ -215,6 +215,20 @@ func TestNodeRestartsAfterAStartWhoseReplyWasLost(t *testing.T) {
 	}
 }
 
+func TestRestartedNodeGetsTimeToRejoin(t *testing.T) {
+	withNode(t, func(t *testing.T, r *rig, n *node) {
+		n.set(func() { n.down = true })
+		done := r.startLater(t.Context(), n, 1)
+		n.once("startContainers", func(context.Context, func() (proto.Message, error)) (proto.Message, error) {
+			id := convert.ContainerIDToPB(n.grant(1, "").ID)
+			return &pb.StartContainersResponse{FailedRequests: []*pb.ContainerExceptionMap{refusal(id, yarnException, "allocated by a previous RM")}}, nil
+		})
+		n.set(func() { n.down = false })
+		wantError(t, <-done)
+		wantLaunches(t, n, 1)
+	})
+}
+
 func TestNodeTokenChanges(t *testing.T) {
 	withNode(t, func(t *testing.T, r *rig, n *node) {
 		n.set(func() { n.password = "second" })

@@ -20,6 +20,7 @@ var (
 	// Without it, the fault of a failed start is the node's or the cluster's.
 	ErrBadLaunch = errors.New("bad launch context")
 	// ErrPreviousRM means that the grant did not survive a restart of the ResourceManager.
+	// A node that has itself just restarted says so too.
 	ErrPreviousRM = errors.New("the grant is from before the ResourceManager restarted; ask for a new one")
 	// ErrTokenExpired means that the grant was not used in time, by the node's clock.
 	ErrTokenExpired = errors.New("the grant has expired; ask for a new one")

@@ -36,11 +36,12 @@ type job struct {
 	repeatable bool                      // call does no harm if it takes effect twice
 
 	// A worker owns these while the job is in flight, and otherwise the pool's lock guards them.
-	step   step
-	alone  bool // it must not share a batch
-	tries  int
-	again  bool // latest is not final
-	latest outcome
+	step     step
+	alone    bool // it must not share a batch
+	tries    int
+	lastDown time.Time // when a try last found the node down
+	again    bool      // latest is not final
+	latest   outcome
 
 	// The pool's lock guards these.
 	inFlight bool
@@ -63,10 +64,14 @@ func (h *Handle) job(s step) *job {
 // retry has the job tried again. Should time run out first, reason is its error.
 func (j *job) retry(reason error) { j.latest.err, j.again = reason, true }
 
+// rejoinTime allows for a restarted node to register. It serves calls before that, but does not know
+// its ResourceManager yet, and so takes every grant for one of a previous one.
+const rejoinTime = 30 * time.Second
+
 // answer takes the node's answer for the job's container, which is nil for success.
 func (j *job) answer(err error) {
 	switch {
-	case errors.Is(err, errNotYet):
+	case errors.Is(err, errNotYet), errors.Is(err, ErrPreviousRM) && time.Since(j.lastDown) < rejoinTime:
 		j.retry(err)
 	case errors.Is(err, errAlreadyDone):
 		j.latest.err = nil
@@ -106,6 +111,9 @@ func awaitsLaunch(s *pb.ContainerStatus) bool {
 // interrupted takes a failure that may pass. If unanswered, the node may have acted on the request.
 func (j *job) interrupted(err error, unanswered bool) {
 	_, nodeIsUp := errors.AsType[*rpc.RemoteError](err)
+	if !nodeIsUp && !unanswered {
+		j.lastDown = time.Now()
+	}
 	switch {
 	case j.step == askOther && unanswered && !j.repeatable:
 		j.latest.err = fmt.Errorf("the outcome is unknown, and repeating the request could do it twice: %w", err)
