@@ -5,8 +5,6 @@ package scenario_test
 import (
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -42,16 +40,10 @@ func (HadoopOnly) LaunchCLR(t *testing.T, env *scenario.Env) {
 	dir := t.TempDir()
 	hadooptest.Output(t, exec.CommandContext(t.Context(), "mcs", "-out:"+filepath.Join(dir, "Heap.exe"), "testdata/Heap.cs"))
 	l := newLauncher(t, env)
-	h := l.start(launch.CLR(launch.CLROptions{Runtime: launch.Mono, Assembly: "app/Heap.exe", Args: []string{"a b", "c"}, Slack: 0.8}).
+	h := l.start(launch.CLR(launch.CLROptions{Runtime: launch.Mono, Assembly: "app/Heap.exe", Args: []string{"129", "100"}, Slack: 0.8}).
 		WithFile("app", newStage(t, env).directory(dir)))
-	diagnostics := l.wantExit(h, records.ExitFailed, 7)
-	match := regexp.MustCompile(`heap (\d+) a b\|c`).FindStringSubmatch(diagnostics)
-	if match == nil {
-		t.Fatal(diagnostics)
-	}
-	if fitted, _ := strconv.Atoi(match[1]); fitted < 96 || fitted > 128 {
-		t.Errorf("%d MB fitted into a heap of 128", fitted)
-	}
+	// The heap is a fifth of 640 MB.
+	wantText(t, l.wantExit(h, records.ExitFailed, 7), "129 does not; 100 fits;")
 }
 
 func (HadoopOnly) LaunchDockerOnANodeWithoutIt(t *testing.T, env *scenario.Env) {

@@ -1,17 +1,16 @@
 using System;
-using System.Collections.Generic;
 
-// Fills the heap, and prints how many MB fitted, and the arguments.
+// Prints, for each size in MB that it is given, whether an array of that size fits into the heap.
 static class Heap {
   static int Main(string[] args) {
-    var kept = new List<byte[]>(1000);
-    try {
-      while (kept.Count < 1000) kept.Add(new byte[1 << 20]);
-    } catch (OutOfMemoryException) {
+    foreach (string mb in args) {
+      try {
+        GC.KeepAlive(new byte[int.Parse(mb) << 20]);
+        Console.Error.Write(mb + " fits; ");
+      } catch (OutOfMemoryException) {
+        Console.Error.Write(mb + " does not; ");
+      }
     }
-    int fitted = kept.Count;
-    kept.Clear();
-    Console.Error.WriteLine("heap " + fitted + " " + string.Join("|", args));
     return 7;
   }
 }
