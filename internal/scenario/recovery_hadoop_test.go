@@ -59,7 +59,8 @@ func (HadoopOnly) JobSurvivesRMRestartWhileMasterIsDown(t *testing.T, env *scena
 	env.Hadoop.Resume(t, away)
 
 	exits := map[string]string{near[0]: "failed (code 11)", far[0]: "failed (code 12)"}
-	j.recovered(2, map[string]string{near[0]: exits[near[0]], far[0]: exits[far[0]], near[1]: "adopted", far[1]: "adopted"})
+	// The resumed node may rejoin before it notices the exit.
+	j.recovered(2, map[string]string{near[0]: exits[near[0]], far[0]: exits[far[0]] + " or adopted", near[1]: "adopted", far[1]: "adopted"})
 	j.finish(exits)
 }
 

@@ -77,8 +77,9 @@ func (j *crashJob) awaitAttempt(attempt int32) {
 	j.env.Await(j.t, j.app.ID(), "the next attempt", func(v scenario.View) bool { return v.Attempt.Attempt == attempt })
 }
 
-// recovered checks the fate of each task in an attempt's report. Others may be
-// there only as successes, since their exit can race with the master's death.
+// recovered checks the fate of each task in an attempt's report; "a or b" allows
+// either. Others may be there only as successes, since their exit can race with
+// the master's death.
 func (j *crashJob) recovered(attempt int32, want map[string]string) {
 	j.t.Helper()
 	var got map[string]string
@@ -86,6 +87,8 @@ func (j *crashJob) recovered(attempt int32, want map[string]string) {
 	for name, fate := range got {
 		if want[name] == "" && fate == "succeeded" {
 			delete(got, name)
+		} else if slices.Contains(strings.Split(want[name], " or "), fate) {
+			got[name] = want[name]
 		}
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
