@@ -67,9 +67,9 @@ func (Shared) TasksRetryAndSayWhyTheyFail(t *testing.T, env *scenario.Env) {
 		t.Errorf("four tries took %d grants", view.Granted)
 	}
 	scenario.Must(t, m.Finish(ctx, records.FinalFailed, "two failed"))
-	if view := env.View(t, m.Attempt().Application); view.Status != records.FinalFailed || view.Diagnostics != "two failed" {
-		t.Errorf("the application ended as %v: %q", view.Status, view.Diagnostics)
-	}
+	env.Await(t, m.Attempt().Application, "the verdict", func(v scenario.View) bool {
+		return v.Status == records.FinalFailed && v.Diagnostics == "two failed"
+	})
 }
 
 func (Shared) TaskIsReinitializedAndStoppedGracefully(t *testing.T, env *scenario.Env) {
