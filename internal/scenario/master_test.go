@@ -159,7 +159,8 @@ func (Disruptive) GroupsCompeteForRoom(t *testing.T, env *scenario.Env) {
 		scenario.Must(t, err)
 		return g
 	}
-	// Both schedulers serve the older application first, while it has less.
+	// The capacity scheduler will give the two new places to the older application,
+	// so that neither has four. The fair one reserves one for the newer instead.
 	older, newer := openMaster(t, env, rm.Spec{}), openMaster(t, env, rm.Spec{})
 	holds := func(m *master.Master, n int) {
 		env.Await(t, m.Attempt().Application, fmt.Sprint(n, " containers"), func(v scenario.View) bool { return len(v.Containers) >= n })
@@ -184,7 +185,7 @@ func (Disruptive) GroupsCompeteForRoom(t *testing.T, env *scenario.Env) {
 		gaveWay += g.Tasks()[0].Status().Interruptions
 	}
 	t.Logf("the two groups gave way %d times", gaveWay)
-	if gaveWay == 0 {
+	if gaveWay == 0 && !env.Fair {
 		t.Error("the groups never blocked each other, so this showed nothing")
 	}
 }

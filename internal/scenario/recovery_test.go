@@ -109,6 +109,9 @@ func (j *crashJob) finish(exits map[string]string) {
 	if err != nil || report.FinalStatus != records.FinalSucceeded {
 		j.t.Fatalf("the job ended as %+v: %v", report, err)
 	}
+	if exit := j.read(fmt.Sprint("exit-", report.Attempt)); exit != "<nil>" {
+		j.t.Errorf("the last master's Run returned %s", exit)
+	}
 	for name := range j.plans {
 		if tries := strings.Fields(j.read("started-" + name)); len(tries) != 1 {
 			j.t.Errorf("task %s started in containers %v", name, tries)
