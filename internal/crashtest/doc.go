@@ -10,5 +10,8 @@
 //	go test ./internal/crashtest -run TestRandom -timeout 0 -seeds 10000
 //	go test ./internal/crashtest -run TestRandom -v -first 4711 -seeds 1
 //
-// The second form replays one seed, and prints what happens in it.
+// The second form replays one seed, and prints what happens in it. A seed fixes
+// the faults and how long each call takes, but not the order of goroutines that
+// wake at one instant, so about one seed in a hundred can take a second course.
+// Add -count to meet both; -twice lists such seeds.
 package crashtest
