@@ -26,6 +26,10 @@ type unmanaged struct {
 //
 // The first call waits until the scheduler has admitted the application. Later
 // ones return the same dialer, which keeps up with the tokens' renewal.
+//
+// Under Kerberos the ResourceManager hands the token only to a proxied user: see
+// [rpc.Credentials.ActingFor]. Any other gets [rpc.ErrAccessDenied], and should
+// kill the application.
 func (a *Application) Dialer(ctx context.Context) (*rpc.Dialer, error) {
 	u := a.unmanaged
 	if u == nil {
@@ -44,14 +48,22 @@ func (a *Application) Dialer(ctx context.Context) (*rpc.Dialer, error) {
 
 // awaitToken relies on reports having the token until the AM registers.
 func (a *Application) awaitToken(ctx context.Context) (records.Token, error) {
+	// Launching an unmanaged attempt sets the time, to -1, once the token exists.
+	withheld := func(r *pb.ApplicationReport) bool {
+		return a.client.dialer.Secure() && r.GetLaunchTime() != 0 && stateFromPB(r.GetYarnApplicationState()) == Accepted
+	}
 	wire, err := a.await(ctx, func(r *pb.ApplicationReport) bool {
-		return r.GetAmRmToken() != nil || stateFromPB(r.GetYarnApplicationState()) > Accepted
+		return r.GetAmRmToken() != nil || withheld(r) || stateFromPB(r.GetYarnApplicationState()) > Accepted
 	})
 	if err != nil {
 		return records.Token{}, err
 	}
 	if wire.GetAmRmToken() != nil {
 		return convert.TokenFromPB(wire.GetAmRmToken()), nil
+	}
+	if withheld(wire) {
+		return records.Token{}, fmt.Errorf("%w: the ResourceManager gives it only to a caller whose full name is %q, which a Kerberos principal's never is: "+
+			"submit with HADOOP_PROXY_USER=%[2]s, which hadoop.proxyuser.* must allow, or as a managed application", rpc.ErrAccessDenied, wire.GetUser())
 	}
 	if err := reportFromPB(wire).Err(); errors.Is(err, ErrFailed) {
 		return records.Token{}, err
