@@ -92,6 +92,9 @@ func (e *RemoteError) shortClass() string { return e.Class[strings.LastIndexAny(
 func (e *RemoteError) meaning() (remedy string, sentinel error) {
 	switch e.shortClass() {
 	case "InvalidToken":
+		if strings.Contains(e.Message, "expected renewal time") || strings.Contains(e.Message, "can't be found in cache") {
+			return "the delegation token has expired or was cancelled; an application that is to outlive its tokens needs rm.Spec.Keytab", ErrInvalidToken
+		}
 		return "the token has expired or its application attempt is over; a new one is needed", ErrInvalidToken
 	case "AccessControlException", "AuthorizationException", "YARNAccessControlException":
 		if strings.Contains(e.Message, "SIMPLE authentication is not enabled") {

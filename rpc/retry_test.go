@@ -170,3 +170,11 @@ func TestNodeManagerIsAwaitedButATimeoutIsFinal(t *testing.T) {
 		wantEqual(t, "outcome", outcome, rpc.Outcome{Tries: 1, Unanswered: true})
 	})
 }
+
+func TestExpiredDelegationTokenPointsToTheKeytab(t *testing.T) {
+	err := &rpc.RemoteError{
+		Class:   "org.apache.hadoop.security.token.SecretManager$InvalidToken",
+		Message: "token (for alice) can't be found in cache",
+	}
+	wantError(t, err, rpc.ErrInvalidToken, "rm.Spec.Keytab")
+}
