@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -146,10 +145,6 @@ func (h *Handle) statusFrom(o outcome, action string) (records.Status, error) {
 	}
 	status := convert.StatusFromPB(o.status)
 	if status.State == records.ContainerComplete {
-		// For a container that it took back after its own restart, a node reports the signal that it sent.
-		if status.Exit.Reason == records.ExitSignaled && strings.Contains(status.Exit.Diagnostics, "killed by the ApplicationMaster") {
-			status.Exit.Reason = records.ExitStopped
-		}
 		h.exit.CompareAndSwap(nil, new(status.Exit))
 	}
 	return status, nil

@@ -105,10 +105,14 @@ func reasonOf(code int, diagnostics string) ExitReason {
 	case 154:
 		return ExitLost
 	}
-	if code > 128 && code <= 128+64 {
-		return ExitSignaled
+	switch {
+	case code <= 128 || code > 128+64:
+		return ExitFailed
+	case strings.Contains(diagnostics, "killed by the ApplicationMaster"):
+		// For a container that it took back after its own restart, a node reports the signal that it sent.
+		return ExitStopped
 	}
-	return ExitFailed
+	return ExitSignaled
 }
 
 // abortReason tells apart the causes that share CodeAborted, which differ in

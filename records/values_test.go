@@ -20,6 +20,7 @@ func TestNewExit(t *testing.T) {
 		{3, "", records.ExitFailed, records.BlameTask},
 		{128, "", records.ExitFailed, records.BlameTask},
 		{137, "", records.ExitSignaled, records.BlameTask},
+		{143, "Container killed by the ApplicationMaster.", records.ExitStopped, records.BlameNobody},
 		{255, "", records.ExitFailed, records.BlameTask},
 		{154, "", records.ExitLost, records.BlameCluster},
 		{-100, "Container released by application", records.ExitReleased, records.BlameNobody},
