@@ -1,0 +1,93 @@
+//go:build hadoop
+
+package hdfs
+
+import (
+	"bytes"
+	"errors"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/internal/hadooptest"
+)
+
+// rideOut strikes a cluster on which a log is being written and a job is running. Once repair has
+// returned, the log must go on and have lost nothing, an upload that began in between must succeed, and
+// the job must finish in its first attempt. root is the URL of the file system, or empty for the default.
+func rideOut(t *testing.T, c *hadooptest.Cluster, root string, strike, repair func()) {
+	ctx, files, stager, dir := bounded(t), connect(t, c), connect(t, c), root+"/"+t.Name()
+	check(t, changelog.Create(ctx, stager, dir))
+	j := startJob(ctx, t, c, dir, patience)
+	writer, _ := count(ctx, t, files, dir, 1)
+	writer.advance(ctx, t, 10)
+
+	strike()
+	j.proceed(t)
+	content := randomBytes(1 << 20)
+	var upload errgroup.Group
+	upload.Go(func() error {
+		r, err := stager.StageBytes(ctx, dir, "file", content)
+		if err == nil {
+			var got []byte
+			if got, err = stager.ReadFile(ctx, r.URL); err == nil && !bytes.Equal(got, content) {
+				t.Error("the staged file differs")
+			}
+		}
+		return err
+	})
+	defer func() { _ = upload.Wait() }() // also if the test fails first
+	repair()
+
+	writer.advance(ctx, t, 10)
+	check(t, upload.Wait())
+	writer = writer.takeOver(ctx, t, connect(t, c), dir, 2) // knows nothing of the fault
+	writer.advance(ctx, t, 10)
+	writer.stop()
+	j.wantSuccess(ctx, t, 1)
+}
+
+func testDatanodeKilled(t *testing.T, c *hadooptest.Cluster) {
+	rideOut(t, c, "", func() { c.Kill(t, hadooptest.DN(2)) }, func() {})
+	c.Start(t, hadooptest.DN(2))
+}
+
+func testDatanodeHung(t *testing.T, c *hadooptest.Cluster) {
+	defer c.Resume(t, hadooptest.DN(1))
+	rideOut(t, c, "", func() { c.Pause(t, hadooptest.DN(1)) }, func() {})
+}
+
+// testNameNodeRestart names the NameNode by its address, so the clients have none to fail over to.
+func testNameNodeRestart(t *testing.T, c *hadooptest.Cluster) {
+	rideOut(t, c, "hdfs://"+c.Address(hadooptest.NN1), func() { c.Kill(t, hadooptest.NN1) }, func() { reviveNameNode(t, c) })
+}
+
+// reviveNameNode starts the first NameNode, and makes it active again.
+func reviveNameNode(t *testing.T, c *hadooptest.Cluster) {
+	c.Start(t, hadooptest.NN1)
+	hadooptest.Output(t, c.Java(t, "", "org.apache.hadoop.hdfs.tools.DFSHAAdmin", "-transitionToActive", "--forceactive", string(hadooptest.NN1)))
+}
+
+func testNameNodeFailover(t *testing.T, c *hadooptest.Cluster) {
+	rideOut(t, c, "", func() { c.Kill(t, hadooptest.NN1) }, func() { c.FailOverNameNode(t) })
+}
+
+// A busy writer must go back to the datanodes that it has excluded. The open segment of an idle one is
+// unreadable until HDFS has recovered it.
+func testAllDatanodesRestart(t *testing.T, c *hadooptest.Cluster) {
+	ctx, files := bounded(t), connect(t, c)
+	check(t, errors.Join(changelog.Create(ctx, files, "/busy"), changelog.Create(ctx, files, "/idle")))
+	busy, _ := count(ctx, t, files, "/busy", 1)
+	idle := must(changelog.Open(ctx, files, "/idle", changelog.Options{}))(t)
+	defer idle.Close()
+	check(t, idle.Commit(ctx, changelog.Put{Key: "1"}))
+
+	c.Restart(t, hadooptest.DN(1), hadooptest.DN(2), hadooptest.DN(3))
+
+	busy.advance(ctx, t, 10)
+	busy.takeOver(ctx, t, files, "/busy", 2).stop()
+	if _, found := count(ctx, t, files, "/idle", 1); found != 1 {
+		t.Errorf("the idle log has %d commits, want 1", found)
+	}
+}

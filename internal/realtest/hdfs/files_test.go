@@ -1,0 +1,159 @@
+//go:build hadoop
+
+package hdfs
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/internal/hadooptest"
+	"github.com/yarnam/yarnam/records"
+)
+
+func randomBytes(n int) []byte {
+	data := make([]byte, n)
+	_, _ = rand.Read(data)
+	return data
+}
+
+// testStaging has Hadoop's own client look at what was staged.
+func testStaging(t *testing.T, c *hadooptest.Cluster) {
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	ctx, files := bounded(t), connect(t, c)
+	defer files.Close()
+	local, content := filepath.Join(t.TempDir(), "a progräm #1"), randomBytes(3<<20+17)
+	check(t, os.WriteFile(local, content, 0o644))
+
+	// Those who stage one file at once all get the same copy.
+	staged := make([]records.LocalResource, 4)
+	var group errgroup.Group
+	for i := range staged {
+		group.Go(func() (err error) {
+			staged[i], err = files.StageFile(ctx, "staging", local)
+			return err
+		})
+	}
+	check(t, group.Wait())
+	for _, r := range append(staged, must(files.Resource(ctx, staged[0].URL))(t)) {
+		if r != staged[0] {
+			t.Errorf("staged both %v and %v", r, staged[0])
+		}
+	}
+	if got := must(files.ReadFile(ctx, staged[0].URL))(t); !bytes.Equal(got, content) {
+		t.Error("the staged file differs")
+	}
+
+	empty := must(files.StageBytes(ctx, "staging", "empty", nil))(t)
+	archive := must(files.StageArchive(ctx, "staging", filepath.Dir(local)))(t)
+	args := []string{"org.apache.hadoop.fs.FsShell", "-stat", "%b %Y %a %r"}
+	var want strings.Builder
+	for _, r := range []records.LocalResource{staged[0], empty, archive} {
+		args = append(args, path.Dir(must(url.Parse(r.URL))(t).Path)+"/*")
+		fmt.Fprintf(&want, "%d %d 600 3\n", r.Size, r.ModTime.UnixMilli())
+	}
+	if got := hadooptest.Output(t, c.Java(t, "", args...)); got != want.String() {
+		t.Errorf("Hadoop sees size, time, mode and replication\n%swant\n%s", got, &want)
+	}
+}
+
+func testFiles(t *testing.T, c *hadooptest.Cluster) {
+	ctx, files := bounded(t), connect(t, c)
+	for _, content := range []string{"first", "", "second"} {
+		check(t, files.WriteFile(ctx, "/files/a/b", []byte(content)))
+		if got := must(files.ReadFile(ctx, "hdfs:///files/a/b"))(t); string(got) != content {
+			t.Errorf("read %q, want %q", got, content)
+		}
+	}
+	if _, err := connectAs(t, c, "stranger").ReadFile(ctx, "/files/a/b"); !errors.Is(err, fs.ErrPermission) || !strings.Contains(err.Error(), "user=stranger") {
+		t.Errorf("another user's read: %v", err)
+	}
+	if _, err := changelog.Open(ctx, connectAs(t, c, "stranger"), "/files/a", changelog.Options{}); !errors.Is(err, fs.ErrPermission) {
+		t.Errorf("another user's Open: %v", err)
+	}
+	for _, name := range []string{"/files/a/b", "/files/none"} {
+		if _, err := changelog.Open(ctx, files, name, changelog.Options{}); !errors.Is(err, changelog.ErrNotFound) {
+			t.Errorf("Open of %s: %v", name, err)
+		}
+	}
+	for range 2 {
+		check(t, files.RemoveAll(ctx, "/files"))
+	}
+	if _, err := files.ReadFile(ctx, "/files/a/b"); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), "/files/a/b") {
+		t.Errorf("read of a removed file: %v", err)
+	}
+}
+
+// testOwnClient writes a file of several blocks with the client that dfs hands out.
+func testOwnClient(t *testing.T, c *hadooptest.Cluster) {
+	ctx, files := bounded(t), connect(t, c)
+	client := must(files.HDFS(ctx, "/"))(t)
+	defer client.Close()
+	content := randomBytes(5 << 19)
+	w := must(client.CreateFile("/own", 2, 1<<20, 0o644))(t)
+	must(w.Write(content))(t)
+	await(ctx, t, "the file to close", func() bool { return w.Close() == nil })
+	if got := must(client.ReadFile("/own"))(t); !bytes.Equal(got, content) {
+		t.Error("the file differs")
+	}
+	if err := client.Remove("/none"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("remove of a missing file: %v", err)
+	}
+	check(t, files.Close())
+	if _, err := client.Stat("/own"); err == nil {
+		t.Error("the client outlived its FS")
+	}
+}
+
+func wantUnsupported(t *testing.T, err error, words ...string) {
+	t.Helper()
+	if !errors.Is(err, dfs.ErrUnsupported) {
+		t.Fatalf("got %v, want ErrUnsupported", err)
+	}
+	for _, word := range words {
+		if !strings.Contains(err.Error(), word) {
+			t.Errorf("%q does not say %q", err, word)
+		}
+	}
+}
+
+func testErasureCoding(t *testing.T, c *hadooptest.Cluster) {
+	ctx, files := bounded(t), connect(t, c)
+	check(t, changelog.Create(ctx, files, "/striped/old"))
+	hadooptest.Output(t, c.Java(t, "", "org.apache.hadoop.hdfs.tools.ECAdmin", "-setPolicy", "-path", "/striped", "-policy", "RS-6-3-1024k"))
+
+	wantUnsupported(t, changelog.Create(ctx, files, "/striped/new"), "/striped/new", "erasure coding")
+	_, err := changelog.Open(ctx, files, "/striped/old", changelog.Options{})
+	wantUnsupported(t, err, "/striped/old", "erasure coding")
+
+	// Staged files are replicated whatever the directory's policy. Three datanodes could not hold stripes.
+	r := must(files.StageBytes(ctx, "/striped", "file", []byte("plain")))(t)
+	if got := must(files.ReadFile(ctx, r.URL))(t); string(got) != "plain" {
+		t.Errorf("read %q", got)
+	}
+}
+
+func testEncryptionZone(t *testing.T, c *hadooptest.Cluster) {
+	ctx, files := bounded(t), connect(t, c)
+	check(t, files.MkdirAll(ctx, "/zone"))
+	hadooptest.Output(t, c.Java(t, "", "org.apache.hadoop.hdfs.tools.CryptoAdmin", "-createZone", "-keyName", "zone", "-path", "/zone"))
+
+	wantUnsupported(t, changelog.Create(ctx, files, "/zone/log"), "/zone/log", "encryption zone")
+	_, err := changelog.Open(ctx, files, "/zone/log", changelog.Options{})
+	wantUnsupported(t, err, "/zone/log", "encryption zone")
+	_, err = files.StageBytes(ctx, "/zone", "file", []byte("secret"))
+	wantUnsupported(t, err, "/zone", "encryption zone")
+}

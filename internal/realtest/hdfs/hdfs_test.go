@@ -1,0 +1,115 @@
+//go:build hadoop
+
+package hdfs
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/yarnam/yarnam/conf"
+	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/internal/hadooptest"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// patience bounds each test. Only one that fails gets near it.
+const patience = 3 * time.Minute
+
+func TestMain(m *testing.M) { hadooptest.Main(m) }
+
+// TestHDFS shares one cluster. Each subtest but the last leaves it whole, with the first NameNode active.
+func TestHDFS(t *testing.T) {
+	hadooptest.Build(t, amPackage)
+	const timeout = "dfs.client.socket-timeout"
+	patient := map[string]string{timeout: "60000"}
+	c := hadooptest.Use(t, hadooptest.Options{
+		NodeManagers: 1,
+		DataNodes:    3,
+		NameNodeHA:   true,
+		Site: map[string]string{
+			"hadoop.security.key.provider.path": "jceks://file${hadooptest.conf.dir}/keys.jceks",
+			timeout:                             "2000", // clients soon give up on a silent datanode
+		},
+		DaemonSite: map[hadooptest.Daemon]map[string]string{hadooptest.DN(1): patient, hadooptest.DN(2): patient, hadooptest.DN(3): patient},
+		Files:      map[string]string{"keys.jceks": keyStore(t)},
+	})
+	for _, test := range []struct {
+		name string
+		run  func(*testing.T, *hadooptest.Cluster)
+	}{
+		{"Staging", testStaging},
+		{"Files", testFiles},
+		{"OwnClient", testOwnClient},
+		{"ErasureCoding", testErasureCoding},
+		{"EncryptionZone", testEncryptionZone},
+		{"Takeovers", testTakeovers},
+		{"NameNodeRestart", testNameNodeRestart},
+		{"LongOutage", testLongOutage},
+		{"DatanodeHung", testDatanodeHung},
+		{"DatanodeKilled", testDatanodeKilled},
+		{"AllDatanodesRestart", testAllDatanodesRestart},
+		{"NameNodeFailover", testNameNodeFailover},
+	} {
+		t.Run(test.name, func(t *testing.T) { test.run(t, c) })
+	}
+}
+
+// keyStore returns a Java key store that holds the key "zone".
+func keyStore(t *testing.T) string {
+	file := filepath.Join(t.TempDir(), "keys.jceks")
+	hadooptest.Output(t, hadooptest.Java(t, "", "org.apache.hadoop.crypto.key.KeyShell", "create", "zone", "-provider", "jceks://file"+file))
+	return string(must(os.ReadFile(file))(t))
+}
+
+// must returns a function that returns value, or fails the test.
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func bounded(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+// await polls until a condition holds.
+func await(ctx context.Context, t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for !done() {
+		select {
+		case <-ctx.Done():
+			t.Fatalf("waiting for %s: %v", what, context.Cause(ctx))
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// dial returns a dialer that acts as user, and whose own retries are far shorter than a restart.
+func dial(t *testing.T, c *hadooptest.Cluster, user string) *rpc.Dialer {
+	site := must(conf.LoadDir(c.ConfDir()))(t).With(map[string]string{
+		"ipc.client.connect.max.retries": "1",
+	})
+	return must(rpc.NewDialer(rpc.Options{Config: site, Credentials: rpc.NewCredentials(user), Getenv: c.Getenv}))(t)
+}
+
+func connect(t *testing.T, c *hadooptest.Cluster) *dfs.FS { return connectAs(t, c, c.User()) }
+
+func connectAs(t *testing.T, c *hadooptest.Cluster, user string) *dfs.FS {
+	files := must(dfs.New(dial(t, c, user)))(t)
+	t.Cleanup(func() { _ = files.Close() })
+	return files
+}
