@@ -50,6 +50,12 @@ func newHDFS(d *rpc.Dialer, authority string) (*HDFS, error) {
 	if err != nil {
 		return nil, err
 	}
+	// An unreadable keytab leaves no name, and the library would say no more than that.
+	if d.Credentials().User() == "" {
+		if _, err := d.Credentials().Identity(); err != nil {
+			return nil, err
+		}
+	}
 	site := d.Config()
 	timeout, err := site.Duration("dfs.client.socket-timeout", defaultDatanodeTimeout, time.Millisecond)
 	if err != nil {
