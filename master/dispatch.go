@@ -53,7 +53,7 @@ func (m *Master) dispatch(ev amrm.Event) {
 			tr.updated(ev.Err)
 		}
 	case amrm.NodeChanged:
-		m.exclusions.trim()
+		m.exclusions.nodesChanged(ev.Node)
 		m.publish(NodeChanged{Node: ev.Node})
 	default: // amrm repairs a resync, and Next returns the cause of a shutdown
 		m.log.Debug("event needs no action", zap.Any("event", ev))

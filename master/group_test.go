@@ -150,3 +150,39 @@ func TestSpreadGroupWaitsForANewNode(t *testing.T) {
 		w.equal("distinct nodes", len(nodes), 3)
 	})
 }
+
+func TestAtMostOnceGroupIsRepeatedIfNothingRan(t *testing.T) {
+	inWorld(t, func(w *world, m *master.Master) {
+		build := func(ctx context.Context, try master.Try) (launch.Command, error) {
+			if try.Number == 1 {
+				if try.Task == "a" {
+					w.check(w.cluster.ExpireGrant(try.Container.ID))
+				}
+				<-ctx.Done()
+			}
+			return script("0"), nil
+		}
+		s := group(master.Spec{Name: "a", Request: small, LaunchFunc: build}, master.Spec{Name: "b", Request: small, LaunchFunc: build})
+		s.AtMostOnce = true
+		w.must(w.startGroup(m, s).Wait(w.ctx))
+		w.ran(map[string][]int{"a": {2}, "b": {2}})
+	})
+}
+
+// The members that a dead master was stopping are not to blame, however soon their ends are heard.
+func TestNextAttemptBlamesTheSameMember(t *testing.T) {
+	inWorld(t, func(w *world, m *master.Master) {
+		s := group(spec("breaks", "late"), spec("tidies", "tidy"))
+		s.Grace = time.Minute
+		g := w.startGroup(m, s)
+		id := w.running(g.Tasks()[1], 1).ID
+		w.await("the failure", func() bool { return g.Tasks()[0].Status().Exit.Code == 1 })
+		w.must(m.Close())
+		w.must(w.cluster.KillContainer(id))
+
+		w.diskSlow.Store(true)
+		g = w.startGroup(w.restart(m), s)
+		w.fails(g.Wait(w.ctx), master.ErrFailed, "after member breaks")
+		w.equal("reason", g.Tasks()[1].Status().Exit.Reason, records.ExitStopped)
+	})
+}

@@ -29,6 +29,12 @@ func (c *change) merge(other change) {
 	c.effects = append(c.effects, other.effects...)
 }
 
+func (c *change) takeEffect() {
+	for _, effect := range c.effects {
+		effect()
+	}
+}
+
 // weight bounds the encoded size of the change, in bytes.
 func (c *change) weight() int {
 	const perRecord = loggedDiagnostics + 4*changelog.MaxNameLen
@@ -91,11 +97,7 @@ func (m *Master) writeJournal() error {
 				return err
 			}
 		}
-		m.whileOpen(func() {
-			for _, effect := range batch.effects {
-				effect()
-			}
-		})
+		m.whileOpen(batch.takeEffect)
 	}
 }
 

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -18,14 +16,7 @@ import (
 	"github.com/yarnam/yarnam/rpc"
 )
 
-var (
-	errClosed   = fmt.Errorf("master: %w", rpc.ErrClosed)
-	errFinished = fmt.Errorf("master: the application is finishing: %w", rpc.ErrClosed)
-)
-
-// finalDiagnostics bounds the text of Finish, in bytes: the ResourceManager's
-// default for yarn.app.attempt.diagnostics.limit.kc, less room for its own.
-const finalDiagnostics = 60 << 10
+var errClosed = fmt.Errorf("master: %w", rpc.ErrClosed)
 
 // A Master is one attempt of an application's master. [Run] or [Open] makes one.
 type Master struct {
@@ -38,11 +29,10 @@ type Master struct {
 	attempt records.AttemptID
 	submission
 
-	ctx      context.Context // ends, with the cause, when the master does
-	cancel   context.CancelCauseFunc
-	workers  sync.WaitGroup
-	close    func() error
-	finished atomic.Bool // the ResourceManager has confirmed it
+	ctx     context.Context // ends, with the cause, when the master does
+	cancel  context.CancelCauseFunc
+	workers sync.WaitGroup
+	close   func() error
 
 	mu         sync.Mutex // never held across I/O or the caller's code
 	tasks      map[string]*Task
@@ -63,6 +53,10 @@ type Master struct {
 // Attempt returns the id of this attempt, which holds that of the application.
 func (m *Master) Attempt() records.AttemptID { return m.attempt }
 
+// Registration returns what the ResourceManager told this attempt at first: its
+// queue, the resource types and profiles, and so on. The caller must not modify it.
+func (m *Master) Registration() amrm.Registration { return m.am.Registration() }
+
 // Dialer returns the dialer that the master uses, for other clients to share.
 func (m *Master) Dialer() *rpc.Dialer { return m.dialer }
 
@@ -73,59 +67,6 @@ func (m *Master) Done() <-chan struct{} { return m.ctx.Done() }
 // that matches [rpc.ErrClosed]. A later attempt's takeover matches
 // changelog.ErrFenced or [amrm.ErrShutdown], whichever is noticed first.
 func (m *Master) Err() error { return context.Cause(m.ctx) }
-
-// Finish ends the application with the given verdict, and waits for the
-// ResourceManager to confirm it. YARN then stops whatever still runs. Only
-// after that are the change log and the staged files deleted; a failure to
-// delete them is logged. If Finish fails it may be called again. Call
-// [Master.Close] afterwards.
-func (m *Master) Finish(ctx context.Context, status records.FinalStatus, diagnostics string) error {
-	if status == records.FinalUndefined {
-		return errors.New("master: finish: the status is UNDEFINED; give a verdict")
-	}
-	m.halt(errFinished)
-	if err := m.Err(); !errors.Is(err, errFinished) {
-		return err
-	}
-	if err := m.checkFence(ctx); err != nil {
-		return fmt.Errorf("master: finish: %w", err)
-	}
-	if err := m.am.Finish(ctx, status, shorten(diagnostics, finalDiagnostics)); err != nil {
-		return fmt.Errorf("master: finish: %w", err)
-	}
-	m.finished.Store(true)
-	m.cleanUp(ctx)
-	return nil
-}
-
-// checkFence fails if a successor has taken over the log. Only an unmanaged
-// master needs to ask: the ResourceManager cannot tell it from its successor,
-// which has the same attempt number.
-func (m *Master) checkFence(ctx context.Context) error {
-	if m.journal.log == nil || m.finished.Load() || inContainer(m.dialer.Getenv) {
-		return nil
-	}
-	return m.journal.log.Commit(ctx)
-}
-
-// cleanUpTimeout bounds the deletion of a finished application's files.
-const cleanUpTimeout = 30 * time.Second
-
-func (m *Master) cleanUp(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, cleanUpTimeout)
-	defer cancel()
-	if log := m.journal.log; log != nil {
-		_ = log.Close() // it is about to be deleted
-	}
-	for _, dir := range []string{m.logDir, m.stagingDir} {
-		if dir == "" {
-			continue
-		}
-		if err := m.fs.RemoveAll(ctx, dir); err != nil {
-			m.log.Warn("could not delete a finished application's files", zap.String("dir", dir), zap.Error(err))
-		}
-	}
-}
 
 // Close ends the master's goroutines and connections. It never unregisters and
 // stops no task, so without [Master.Finish] a later attempt takes over. It may
@@ -174,7 +115,7 @@ func (m *Master) sustain(loop func() error) {
 		}
 		m.log.Error("this attempt cannot go on; its containers are left to the next", zap.Error(err))
 		m.cancel(fmt.Errorf("master: attempt %d ended: %w", m.attempt.Attempt, err))
-		if !errors.Is(m.Err(), errFinished) {
+		if m.finishing() == nil {
 			_ = m.am.Close() // a master that does nothing must not look alive
 		}
 	})

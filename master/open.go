@@ -32,7 +32,8 @@ type Options struct {
 	TrackingURL string
 
 	// ChangeLog is the directory of the log, which [changelog.Create] must
-	// have made. The default is the one that rm.Submit made.
+	// have made. The default is the one that rm.Submit made. Finish deletes the
+	// whole directory, so keep nothing else in it.
 	ChangeLog string
 	// NoChangeLog runs without a log. A later attempt then stops what it finds
 	// running, and begins the work again.
@@ -42,7 +43,8 @@ type Options struct {
 	// default is [changelog.DefaultTimeout].
 	OutageLimit time.Duration
 
-	// RecoveryWait and Rack are as in [amrm.Options].
+	// Interval, RecoveryWait and Rack are as in [amrm.Options].
+	Interval     time.Duration
 	RecoveryWait time.Duration
 	Rack         func(host string) string
 
@@ -137,7 +139,7 @@ func (m *Master) connect(ctx context.Context, opts Options) (err error) {
 	}
 	m.am, err = amrm.Register(ctx, m.dialer, amrm.Options{
 		Host: opts.Host, Port: opts.Port, TrackingURL: opts.TrackingURL,
-		RecoveryWait: opts.RecoveryWait, Rack: opts.Rack,
+		Interval: opts.Interval, RecoveryWait: opts.RecoveryWait, Rack: opts.Rack,
 		ManualAck: m.logDir != "",
 		// The log gives up first, and its error names the cause.
 		AckTimeout: cmp.Or(opts.OutageLimit, changelog.DefaultTimeout) + time.Minute,

@@ -34,6 +34,10 @@ type ending struct {
 	time time.Time
 }
 
+func (e ending) mayHaveRun() bool {
+	return e.exit.Reason != records.ExitNotStarted && e.exit != *ownExit(records.ExitStopped, stoppedUnlaunched)
+}
+
 func (p *policy) validate() error {
 	switch {
 	case p.Failures < 0:
@@ -86,8 +90,7 @@ func (p *policy) allows(round []ending, r changelog.Retries) (ok bool, why strin
 	if blamed.exit.Blame() == records.BlameTask {
 		return r.Failures <= p.Failures, ""
 	}
-	mayHaveRun := func(e ending) bool { return e.exit.Reason != records.ExitNotStarted }
-	if p.atMostOnce && slices.ContainsFunc(round, mayHaveRun) {
+	if p.atMostOnce && slices.ContainsFunc(round, ending.mayHaveRun) {
 		return false, "it runs at most once"
 	}
 	if !p.allowsInterruptions(r) {

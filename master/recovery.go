@@ -86,6 +86,7 @@ func (r *recovery) ended(try Try, exit records.Exit) {
 // against the containers that the ResourceManager lists.
 func (m *Master) restore(state changelog.State, reg amrm.Registration) {
 	maps.Copy(m.values, state.Values)
+	m.exclusions.restore(m.values)
 	for _, name := range slices.Sorted(maps.Keys(state.Groups)) {
 		g := state.Groups[name]
 		m.newUnit(name, g.Version, g.Members...).restore(g.Retries, state)
@@ -153,7 +154,8 @@ func (u *unit) restore(retries changelog.Retries, state changelog.State) {
 	if u.live > 0 {
 		u.phase, shown = running, Running
 		if broken || u.stopping {
-			u.m.journal.add(u.halt())
+			c := u.halt()
+			c.takeEffect() // its cause is in the log, and ends may be heard at once
 		}
 	}
 	for _, t := range u.tasks {

@@ -8,10 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/yarnam/yarnam/amrm"
 	"github.com/yarnam/yarnam/changelog"
 	"github.com/yarnam/yarnam/internal/store/storetest"
 	"github.com/yarnam/yarnam/master"
 	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
 	"github.com/yarnam/yarnam/yarntest"
 )
 
@@ -153,6 +155,9 @@ func (w *world) diskHook(_ context.Context, _ storetest.Op, do func() error) err
 	if w.diskDown.Load() {
 		return errDiskDown
 	}
+	if w.diskSlow.Load() {
+		time.Sleep(time.Second)
+	}
 	return do()
 }
 
@@ -202,6 +207,54 @@ func TestJobMayFinishByItself(t *testing.T) {
 			return m.Finish(ctx, records.FinalKilled, "on request")
 		}))
 		w.equal("status", w.app().Status, records.FinalKilled)
+	})
+}
+
+func TestFinishBesideTheJob(t *testing.T) {
+	for name, wait := range map[string]func(context.Context, *master.Task) error{
+		"that waits for a task":      func(ctx context.Context, task *master.Task) error { return master.WaitAll(ctx, task) },
+		"that waits for its context": func(ctx context.Context, _ *master.Task) error { <-ctx.Done(); return ctx.Err() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world, m *master.Master) {
+				w.must(m.Close())
+				w.cluster.Intercept(func(ctx context.Context, call yarntest.Call) error {
+					if call.Method == "finishApplicationMaster" && !call.After {
+						time.Sleep(time.Second)
+					}
+					return ctx.Err()
+				})
+				finished := make(chan error, 1)
+				w.check(master.Run(w.ctx, w.nextAttempt(), func(ctx context.Context, m *master.Master) error {
+					task := w.start(m, spec("t", "hang"))
+					go func() { finished <- m.Finish(w.ctx, records.FinalKilled, "on request") }()
+					return wait(ctx, task)
+				}))
+				w.check(<-finished)
+				w.equal("status", w.app().Status, records.FinalKilled)
+			})
+		})
+	}
+}
+
+// A retry that falls due as the attempt ends must not be logged as refused.
+func TestEndOfTheAttemptRefusesNoTask(t *testing.T) {
+	inWorld(t, func(w *world, m *master.Master) {
+		s := spec("t", "1", "0")
+		s.Retry = master.Retry{Failures: 1, Backoff: 30 * time.Second}
+		task := w.start(m, s)
+		w.await("the failure", func() bool { return task.Status().Failures == 1 })
+		w.logSlow.Store(true)
+		mend := w.cluster.Intercept(func(_ context.Context, call yarntest.Call) error {
+			if call.Method != "allocate" {
+				return nil
+			}
+			return &rpc.RemoteError{Class: "org.apache.hadoop.yarn.exceptions.ApplicationAttemptNotFoundException"}
+		})
+		<-m.Done()
+		w.fails(m.Err(), amrm.ErrShutdown, "attempt 1 ended")
+		mend()
+		w.succeeds(w.start(w.restart(m), s))
 	})
 }
 

@@ -21,8 +21,9 @@ func inContainer(getenv func(string) string) bool {
 // Run opens a master, calls job, and finishes the application by the result:
 // nil is SUCCEEDED, and an error is FAILED with that text. It returns job's
 // error, or whatever kept it from opening or finishing. YARN stops the tasks
-// that still run when the application finishes. If job has called
-// [Master.Finish] itself, that verdict stands.
+// that still run when the application finishes. If [Master.Finish] is called
+// meanwhile, by job or beside it, job's context ends and Run sees that verdict
+// through.
 //
 // The application is instead left registered, with its containers alive for
 // the next attempt, if job panics or returns [ErrRestart], if ctx ends, or if
@@ -40,14 +41,21 @@ func Run(ctx context.Context, opts Options, job func(context.Context, *Master) e
 	jobCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(m.ctx, func() {
-		if err := m.Err(); !errors.Is(err, errFinished) { // job may call Finish itself, under jobCtx
-			cancel(err)
+		if f := m.finishing(); f != nil {
+			<-f.returned // that call may be under jobCtx
 		}
+		cancel(m.Err())
 	})()
 
 	err = job(jobCtx, m)
-	switch ended := m.Err(); {
-	case errors.Is(ended, errFinished), errors.Is(err, ErrRestart):
+	ended := m.Err()
+	switch f, finishing := errors.AsType[*finishingError](ended); {
+	case finishing:
+		if errors.Is(err, ended) || errors.Is(err, context.Canceled) {
+			err = nil // the finish merely cut a wait short
+		}
+		return errors.Join(err, m.Finish(ctx, f.status, f.diagnostics))
+	case errors.Is(err, ErrRestart):
 		return err
 	case ended != nil:
 		return ended

@@ -28,7 +28,8 @@ type Spec struct {
 	// Version tells one spec of a name from another. It is all that
 	// [Master.Start] compares.
 	Version string
-	// Request describes the container of each try.
+	// Request describes the container of each try. Its slices and maps are
+	// kept for retries, so do not change them afterwards.
 	Request records.Request
 	// Launch is what each try runs.
 	Launch launch.Command
@@ -46,7 +47,8 @@ type Spec struct {
 }
 
 // A LaunchFunc builds the command of a try. It runs on a goroutine of its own,
-// and must return once ctx ends. An error counts as the task's own failure.
+// and must return once ctx ends. [Master.Finish] and [Master.Close] wait for
+// that, so it must call neither. An error counts as the task's own failure.
 type LaunchFunc func(ctx context.Context, try Try) (launch.Command, error)
 
 // A Try is one run of a task, in one container.
@@ -56,6 +58,7 @@ type Try struct {
 	Container records.Container // without its token
 	// Peers holds, for a member of a group, the tries of all members in this
 	// generation, its own included, in the order of [GroupSpec.Members].
+	// The members share the slice.
 	Peers []Try
 }
 

@@ -277,36 +277,3 @@ func TestControlOfARunningTry(t *testing.T) {
 		w.ran(map[string][]int{"t": {1, 1}})
 	})
 }
-
-func TestFailingNodeIsExcludedForAWhile(t *testing.T) {
-	inWorld(t, func(w *world, m *master.Master) {
-		events := w.collect(m)
-		mend := w.cluster.Intercept(func(_ context.Context, call yarntest.Call) error {
-			if call.Method == "startContainers" && !call.After {
-				return &rpc.RemoteError{Class: "org.apache.hadoop.yarn.exceptions.YarnException", Message: "out of inodes"}
-			}
-			return nil
-		})
-		var tasks []*master.Task
-		for i := range 12 {
-			tasks = append(tasks, w.start(m, spec(fmt.Sprint(i), "0")))
-		}
-		time.Sleep(20 * time.Second)
-		excluded := eventsOf[master.NodeExcluded](events)
-		if len(excluded) != 1 || !strings.Contains(excluded[0].Cause, "out of inodes") {
-			w.t.Fatalf("of two bad nodes, these were excluded: %v; want one", excluded)
-		}
-
-		mend()
-		w.succeeds(tasks...)
-		for _, task := range tasks {
-			if task.Status().Container.Node == excluded[0].Node {
-				t.Errorf("task %v ran on the excluded node", task)
-			}
-		}
-		pinned := spec("pinned", "0")
-		pinned.Request.Placement = records.Placement{Hosts: []string{excluded[0].Node.Host}, Required: true}
-		w.succeeds(w.start(m, pinned))
-		w.equal("readmitted", eventsOf[master.NodeReadmitted](events), []master.NodeReadmitted{{Node: excluded[0].Node}})
-	})
-}

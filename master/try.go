@@ -11,11 +11,16 @@ import (
 	"github.com/yarnam/yarnam/changelog"
 	"github.com/yarnam/yarnam/nm"
 	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
 )
 
 // stopTimeout bounds the wait for a node to stop a container. After it the
 // release has the ResourceManager see to it.
 const stopTimeout = 15 * time.Second
+
+// stoppedUnlaunched is the diagnostics of a try that was stopped before its
+// start was sent. It tells later attempts too that nothing ran.
+const stoppedUnlaunched = "stopped before it was launched"
 
 // A try follows one container from its grant to its end. Whatever happens to
 // it, it ends in one way: the ResourceManager's client reports it complete, if
@@ -131,6 +136,8 @@ func (tr *try) startReturned(err error) {
 		tr.settle(*tr.reported)
 	case err == nil && tr.halted:
 		tr.stop()
+	case errors.Is(err, rpc.ErrNoCredentials):
+		m.exclusions.lacksToken(tr.container.Node, err.Error())
 	case err != nil && isNodeFault(err):
 		m.exclusions.failed(tr.container.Node, err.Error())
 	}
@@ -162,7 +169,7 @@ func (tr *try) halt() {
 	tr.halted = true
 	switch {
 	case tr.stage == preparing:
-		tr.abort(records.ExitStopped, "stopped before it was launched")
+		tr.abort(records.ExitStopped, stoppedUnlaunched)
 	case tr.stage == started && tr.known == nil:
 		tr.stop()
 	}
@@ -222,7 +229,7 @@ func (tr *try) settle(reported records.Exit) {
 	m, t, id := tr.master(), tr.task, tr.container.ID
 	exit := tr.verdict(reported)
 	exit.Diagnostics = shorten(exit.Diagnostics, loggedDiagnostics)
-	tr.updated(fmt.Errorf("%w: its try has ended: %v", ErrNotRunning, exit))
+	tr.updated(fmt.Errorf("%w: its try has ended", ErrNotRunning))
 	m.untrack(tr)
 	m.exclusions.ended(tr.container.Node, exit)
 	t.ending = ending{task: t.name, exit: exit, time: time.Now()}

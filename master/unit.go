@@ -107,9 +107,10 @@ func (u *unit) giveBack() {
 	u.phase, u.missing = waiting, 0
 }
 
-// refuse ends the unit if err, from one of its asks, is not nil.
+// refuse ends the unit if err, from one of its asks, is not nil. The error of a
+// client that has ended says nothing of the request, which the next attempt repeats.
 func (u *unit) refuse(err error) {
-	if err == nil {
+	if err == nil || u.m.am.Err() != nil {
 		return
 	}
 	outcome := changelog.Refused

@@ -23,6 +23,8 @@ func WaitAll(ctx context.Context, tasks ...*Task) error {
 // WaitAny waits for one of the tasks to end, and returns it with its error as
 // [Task.Wait] would. Of several that have ended it picks the first. The task is
 // nil if ctx or the master ended first. All must belong to one master.
+//
+// A call costs by the number of tasks. To follow thousands, use [Master.Events].
 func WaitAny(ctx context.Context, tasks ...*Task) (*Task, error) {
 	if len(tasks) == 0 {
 		return nil, errors.New("master: WaitAny needs at least one task")

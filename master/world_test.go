@@ -3,6 +3,7 @@ package master_test
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 
 	"github.com/yarnam/yarnam/internal/store/storetest"
 	"github.com/yarnam/yarnam/master"
@@ -34,6 +37,8 @@ type world struct {
 	cluster  *yarntest.Cluster
 	staging  string
 	diskDown atomic.Bool
+	diskSlow atomic.Bool
+	logSlow  atomic.Bool // errors take a minute to log
 	id       records.ApplicationID
 	options  master.Options
 	masters  chan *rpc.Dialer
@@ -52,11 +57,19 @@ func inWorld(t *testing.T, body func(*world, *master.Master)) {
 		w.ctx = storetest.Context(ctx, nil, w.diskHook)
 		w.cluster = yarntest.New(t, yarntest.Options{
 			InMemory: true, Nodes: 2, Run: w.run, Resource: records.Resource{MemoryMB: 32 << 10, VCores: 32},
-			Site: map[string]string{"yarn.resourcemanager.am.max-attempts": "10"},
+			Site:   map[string]string{"yarn.resourcemanager.am.max-attempts": "10"},
+			Logger: zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(zapcore.EncoderConfig{}), zapcore.AddSync(io.Discard), zap.ErrorLevel), zap.Hooks(w.logHook)),
 		})
 		w.submit()
 		body(w, w.open(w.awaitMaster()))
 	})
+}
+
+func (w *world) logHook(zapcore.Entry) error {
+	if w.logSlow.Load() {
+		time.Sleep(time.Minute)
+	}
+	return nil
 }
 
 func (w *world) submit() {
@@ -123,11 +136,15 @@ func spec(name string, steps ...string) master.Spec {
 	return master.Spec{Name: name, Request: small, Launch: script(steps...)}
 }
 
+// on returns s, bound to the host of node.
+func on(node records.NodeID, s master.Spec) master.Spec {
+	s.Request.Placement = records.Placement{Hosts: []string{node.Host}, Required: true}
+	return s
+}
+
 // absent returns the spec of a task that is never granted.
 func absent(name string) master.Spec {
-	s := spec(name, "0")
-	s.Request.Placement = records.Placement{Hosts: []string{"absent.invalid"}, Required: true}
-	return s
+	return on(records.NodeID{Host: "absent.invalid"}, spec(name, "0"))
 }
 
 // away returns a spec whose node can be harmed, as it is not the first master's.
@@ -135,7 +152,7 @@ func (w *world) away(name string, steps ...string) master.Spec {
 	s := spec(name, steps...)
 	for _, node := range w.cluster.Nodes() {
 		if node.Containers == 0 {
-			s.Request.Placement = records.Placement{Hosts: []string{node.ID.Host}, Required: true}
+			s = on(node.ID, s)
 		}
 	}
 	return s

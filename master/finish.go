@@ -1,0 +1,116 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// finalDiagnostics bounds the text of Finish, in bytes: the ResourceManager's
+// default for yarn.app.attempt.diagnostics.limit.kc, less room for its own.
+const finalDiagnostics = 60 << 10
+
+// A finishingError is the cause of a master's end by Finish. As the first cause
+// stands, so does the first verdict.
+type finishingError struct {
+	status      records.FinalStatus
+	diagnostics string
+
+	turn      chan struct{} // full during a call of Finish
+	confirmed bool          // guarded by turn
+	once      sync.Once
+	returned  chan struct{} // closed once a call of Finish has returned
+}
+
+func (*finishingError) Error() string {
+	return "master: the application is finishing: " + rpc.ErrClosed.Error()
+}
+
+func (*finishingError) Unwrap() error { return rpc.ErrClosed }
+
+// finishing returns nil unless it is Finish that has ended the master.
+func (m *Master) finishing() *finishingError {
+	f, _ := errors.AsType[*finishingError](m.Err())
+	return f
+}
+
+// Finish ends the application with the given verdict, and waits for the
+// ResourceManager to confirm it. YARN then stops whatever still runs. Only
+// after that are the change log and the staged files deleted; a failure to
+// delete them is logged. Finish may be called again, after a failure too, but
+// the first verdict stands. Call [Master.Close] afterwards.
+func (m *Master) Finish(ctx context.Context, status records.FinalStatus, diagnostics string) error {
+	if status <= records.FinalUndefined || status > records.FinalEnded {
+		return fmt.Errorf("master: finish: the status %v is no verdict", status)
+	}
+	m.halt(&finishingError{
+		status: status, diagnostics: shorten(diagnostics, finalDiagnostics),
+		turn: make(chan struct{}, 1), returned: make(chan struct{}),
+	})
+	f := m.finishing()
+	if f == nil {
+		return m.Err()
+	}
+	defer f.once.Do(func() { close(f.returned) })
+	if err := m.unregister(ctx, f); err != nil {
+		return fmt.Errorf("master: finish: %w", err)
+	}
+	return nil
+}
+
+func (m *Master) unregister(ctx context.Context, f *finishingError) error {
+	select {
+	case f.turn <- struct{}{}:
+		defer func() { <-f.turn }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if f.confirmed {
+		return nil
+	}
+	if err := m.checkFence(ctx); err != nil {
+		return err
+	}
+	if err := m.am.Finish(ctx, f.status, f.diagnostics); err != nil {
+		return err
+	}
+	f.confirmed = true
+	m.cleanUp(ctx)
+	return nil
+}
+
+// checkFence fails if a successor has taken over the log. Only an unmanaged
+// master needs to ask: the ResourceManager cannot tell it from its successor,
+// which has the same attempt number.
+func (m *Master) checkFence(ctx context.Context) error {
+	if m.journal.log == nil || inContainer(m.dialer.Getenv) {
+		return nil
+	}
+	return m.journal.log.Commit(ctx)
+}
+
+// cleanUpTimeout bounds the deletion of a finished application's files.
+const cleanUpTimeout = 30 * time.Second
+
+func (m *Master) cleanUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, cleanUpTimeout)
+	defer cancel()
+	if log := m.journal.log; log != nil {
+		_ = log.Close() // it is about to be deleted
+	}
+	for _, dir := range []string{m.logDir, m.stagingDir} {
+		if dir == "" {
+			continue
+		}
+		if err := m.fs.RemoveAll(ctx, dir); err != nil {
+			m.log.Warn("could not delete a finished application's files", zap.String("dir", dir), zap.Error(err))
+		}
+	}
+}
