@@ -31,7 +31,10 @@ type AskFailed struct {
 // attempt whose exit the ResourceManager has kept.
 //
 // The reason is ExitReleased for a released container, unless it had a real exit
-// first. It is ExitNotStarted only with proof that nothing ran.
+// first. It is ExitNotStarted only with proof that nothing ran: a restart of the
+// ResourceManager has voided the grant, and its node has never seen it. Where the
+// site gives NodeManagers a fixed port and no recovery, a node may have restarted
+// and forgotten, and the reason is ExitUnknown.
 type Completed struct {
 	ID   records.ContainerID
 	Exit records.Exit

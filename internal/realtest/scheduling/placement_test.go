@@ -53,20 +53,12 @@ func required(t *testing.T, env *scenario.Env, am *scenario.Driver) {
 }
 
 func preferred(t *testing.T, _ *scenario.Env, am *scenario.Driver) {
-	// The scheduler holds out for a round of node heartbeats, so chance alone
-	// would place a third of these as wished, and it places nearly all.
+	// For so large an ask the scheduler holds out for a round of node heartbeats,
+	// in which the host takes it all. Chance would put a sixth there.
 	local := 0
-	for range 3 {
-		asks := map[*amrm.Ask]string{}
-		for _, h := range []string{host(1, 1), host(2, 2)} {
-			asks[am.MustAsk(t, placed(records.Placement{Hosts: []string{h}}), 6)] = h
-		}
-		for ask, h := range asks {
-			for _, c := range scenario.AwaitGrants(t, ask) {
-				if c.Node.Host == h {
-					local++
-				}
-			}
+	for _, c := range am.Grant(t, placed(records.Placement{Hosts: []string{host(2, 2)}}), 36) {
+		if c.Node.Host == host(2, 2) {
+			local++
 		}
 	}
 	if t.Logf("%d of 36 are on the preferred host", local); local < 24 {
