@@ -1,0 +1,44 @@
+//go:build hadoop
+
+package secure
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/yarnam/yarnam/internal/hadooptest"
+)
+
+// TestEveryLevel uses a cluster whose servers offer all three protections, so
+// that the client's settings decide; by default that is authentication.
+// Datanodes do not let a client choose, so
+// each of the three has one.
+func TestEveryLevel(t *testing.T) {
+	opts := hadooptest.Options{
+		NodeManagers: 1, DataNodes: 3, Kerberos: strings.Join(levels(), ","),
+		Site: settings{
+			"dfs.replication":                "1",
+			"hadoop.proxyuser.gateway.hosts": "*",
+			"hadoop.proxyuser.gateway.users": "bob",
+			"hadoop.security.auth_to_local":  `RULE:[1:$1@$0](Carol-prod@.*)s/-.*///L DEFAULT`,
+		},
+		DaemonSite: map[hadooptest.Daemon]settings{},
+	}
+	for i, level := range levels() {
+		opts.DaemonSite[hadooptest.DN(i+1)] = settings{transferKey: level}
+	}
+	c := use(t, opts)
+	alice, bob := newUser(t, c, "alice"), newUser(t, c, "bob")
+
+	parallel(t, "shell", func(t *testing.T) { testShell(t, alice) })
+	parallel(t, "doctor", func(t *testing.T) { testDoctor(t, alice) })
+	for _, level := range levels() {
+		parallel(t, "wire "+level, func(t *testing.T) { testWire(t, alice, level) })
+	}
+	parallel(t, "HDFS", func(t *testing.T) { testHDFS(t, alice) })
+	parallel(t, "data transfer", func(t *testing.T) { testDataTransfer(t, alice) })
+	parallel(t, "server principal", func(t *testing.T) { testServerPrincipal(t, alice) })
+	parallel(t, "tampering", func(t *testing.T) { testTampering(t, alice) })
+	parallel(t, "remedies", func(t *testing.T) { testRemedies(t, alice) })
+	parallel(t, "user names", func(t *testing.T) { testUserNames(t, bob) })
+}
