@@ -18,6 +18,8 @@ func TestEveryLevel(t *testing.T) {
 		NodeManagers: 1, DataNodes: 3, Kerberos: strings.Join(levels(), ","),
 		Site: settings{
 			"dfs.replication":                "1",
+			"hadoop.proxyuser.alice.hosts":   "*",
+			"hadoop.proxyuser.alice.users":   "alice",
 			"hadoop.proxyuser.gateway.hosts": "*",
 			"hadoop.proxyuser.gateway.users": "bob",
 			"hadoop.security.auth_to_local":  `RULE:[1:$1@$0](Carol-prod@.*)s/-.*///L DEFAULT`,

@@ -31,7 +31,7 @@ const (
 	jobPackage    = "internal/realtest/secure/job"
 	protectionKey = "hadoop.rpc.protection"
 	transferKey   = "dfs.data.transfer.protection"
-	patience      = 4 * time.Minute
+	patience      = 2 * time.Minute
 )
 
 func levels() []string { return []string{"authentication", "integrity", "privacy"} }

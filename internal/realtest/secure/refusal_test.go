@@ -15,6 +15,7 @@ import (
 	"github.com/yarnam/yarnam/internal/ipc"
 	"github.com/yarnam/yarnam/internal/pb"
 	"github.com/yarnam/yarnam/internal/sasl"
+	"github.com/yarnam/yarnam/rm"
 	"github.com/yarnam/yarnam/rpc"
 )
 
@@ -149,4 +150,10 @@ func testRemedies(t *testing.T, u user) {
 	wantError(t, askTwice(t, u.dialer(t, nil, withCache("KEYRING:persistent:1000"))), rpc.ErrNoCredentials, "keyring", "KRB5CCNAME=FILE:")
 	wantError(t, askTwice(t, u.dialer(t, nil, withCache(filepath.Join(t.TempDir(), "none")))), rpc.ErrNoCredentials, "run kinit")
 	wantError(t, askTwice(t, u.dialer(t, settings{"hadoop.security.authentication": "simple"}, rpc.Options{})), rpc.ErrAccessDenied, "HADOOP_CONF_DIR")
+
+	app, err := openRM(t, u.dialer(t, nil, rpc.Options{})).Submit(within(t), rm.Spec{Unmanaged: true})
+	check(t, err)
+	_, err = app.Dialer(within(t))
+	wantError(t, err, rpc.ErrAccessDenied, "HADOOP_PROXY_USER="+u.name)
+	check(t, app.Kill(within(t)))
 }

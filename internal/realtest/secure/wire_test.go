@@ -4,6 +4,7 @@ package secure
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"testing"
@@ -31,7 +32,9 @@ func testWire(t *testing.T, u user, level string) {
 	defer transcript.Close()
 	log := zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(zap.NewDevelopmentEncoderConfig()), transcript, zap.DebugLevel))
 	hooks := rpc.Hooks{RPC: func(try rpc.Try) { log.Debug("call", zap.Any("try", try)) }}
-	d := u.dialer(t, settings{protectionKey: level}, rpc.Options{Dial: r.dial, Logger: log, Hooks: hooks})
+	env := u.env()
+	env["HADOOP_PROXY_USER"] = u.name // or the RM withholds an unmanaged master's token
+	d := u.dialer(t, settings{protectionKey: level}, rpc.Options{Getenv: lookup(env), Dial: r.dial, Logger: log, Hooks: hooks})
 
 	client := openRM(t, d)
 	app, err := client.Submit(ctx, rm.Spec{Name: marker, Unmanaged: true})
@@ -63,6 +66,13 @@ func testWire(t *testing.T, u user, level string) {
 	check(t, handle.Localize(ctx, map[string]records.LocalResource{marker: file}))
 	localization, err := handle.Localization(ctx)
 	check(t, err)
+	// The NameNode's listings have the file's name.
+	files, err := m.FS().HDFS(ctx, m.StagingDir())
+	check(t, err)
+	defer files.Close()
+	staging, err := url.Parse(m.StagingDir())
+	check(t, err)
+	check(t, files.Walk(staging.Path, func(_ string, _ os.FileInfo, err error) error { return err }))
 	_, fsErr := m.FS().ReadFile(ctx, "/user/"+u.name+"/"+marker+"/absent")
 
 	check(t, m.Finish(ctx, records.FinalSucceeded, marker))
