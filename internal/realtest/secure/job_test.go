@@ -68,14 +68,21 @@ func (j job) logs(t *testing.T) string {
 // awaitMidway waits until the quick tasks have ended and the slow ones run.
 func (j job) awaitMidway(t *testing.T) {
 	t.Helper()
-	for ctx := within(t); ; time.Sleep(100 * time.Millisecond) {
+	j.await(t, func(app hadooptest.App) bool {
 		started := j.read("quick-1.ran") != "" && j.read("quick-2.ran") != "" && j.read("slow-1.ran") != "" && j.read("slow-2.ran") != ""
+		return started && app.RunningContainers == 3
+	})
+}
+
+func (j job) await(t *testing.T, done func(hadooptest.App) bool) {
+	t.Helper()
+	for ctx := within(t); ; time.Sleep(100 * time.Millisecond) {
 		app := j.user.cluster.App(t, j.ID().String())
-		if started && app.RunningContainers == 3 {
+		if done(app) {
 			return
 		}
-		if ctx.Err() != nil || app.FinalStatus != "UNDEFINED" || strings.Contains(j.logs(t), "a task h") {
-			t.Fatalf("the job does not get under way: %+v\n%s", app, j.logs(t))
+		if ctx.Err() != nil || app.FinalStatus != "UNDEFINED" {
+			t.Fatalf("the job does not get there: %+v\n%s", app, j.logs(t))
 		}
 	}
 }
@@ -100,6 +107,10 @@ func (j job) finish(t *testing.T) rm.Report {
 // wantRecovery checks that a second attempt brings the job to a good end.
 func (j job) wantRecovery(t *testing.T) {
 	t.Helper()
+	j.await(t, func(hadooptest.App) bool { return j.read("adopted") != "" })
+	if adopted := j.read("adopted"); adopted != "2" {
+		t.Errorf("%s tasks were adopted, want the 2 slow ones", adopted)
+	}
 	if report := j.finish(t); report.FinalStatus != records.FinalSucceeded {
 		t.Fatalf("%v: %s\n%s", report.FinalStatus, report.Diagnostics, j.logs(t))
 	}

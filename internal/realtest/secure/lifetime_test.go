@@ -63,7 +63,7 @@ func TestOutlivingTokensAndTickets(t *testing.T) {
 		if report := noKeytab.finish(t); report.FinalStatus != records.FinalFailed {
 			t.Errorf("the job is %v", report.FinalStatus)
 		}
-		wantText(t, noKeytab.logs(t), "expired", "keytab")
+		wantText(t, noKeytab.logs(t), "expired", "Spec.Keytab")
 	})
 }
 

@@ -3,6 +3,7 @@
 //
 //	NAME.ran   gets a line whenever a task starts
 //	staging    holds the URL of the staging directory
+//	adopted    holds the number of tasks that the second attempt found running
 //	secrets    gets each token password that a master or a task holds, in hex
 //	go-on      is created by the test, and lets the job come to its end
 //
@@ -17,6 +18,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -78,7 +80,7 @@ func (j job) master(ctx context.Context, m *master.Master) error {
 			return err
 		}
 	}
-	if err := j.awaitSignal(ctx); err != nil {
+	if err := errors.Join(j.noteRecovery(ctx, m), j.awaitSignal(ctx)); err != nil {
 		return err
 	}
 	if nodes, err := m.Nodes(ctx); len(nodes) == 0 {
@@ -139,6 +141,14 @@ func (j job) awaitSignal(ctx context.Context) error {
 		time.Sleep(100 * time.Millisecond)
 	}
 	return context.Cause(ctx)
+}
+
+func (j job) noteRecovery(ctx context.Context, m *master.Master) error {
+	recovery, err := m.Recovery(ctx)
+	if err != nil || m.Attempt().Attempt == 1 {
+		return err
+	}
+	return j.appendTo("adopted", strconv.Itoa(len(recovery.Adopted)))
 }
 
 func (j job) noteSecrets() error {
