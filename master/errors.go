@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	// ErrRestart, returned from the function given to [Run], ends this attempt
-	// and leaves the application and its containers to the next.
+	// ErrRestart is for the function given to [Run] to return. It ends this
+	// attempt, and leaves the application and its containers to the next.
 	ErrRestart = errors.New("master: restart requested")
 
 	// ErrSpecChanged means that a name stands for a task or group of another

@@ -2,6 +2,7 @@ package master
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -9,12 +10,13 @@ import (
 
 	"github.com/yarnam/yarnam/amrm"
 	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/nm"
 	"github.com/yarnam/yarnam/records"
 )
 
 // A Recovery tells what became of the tries that earlier attempts left running.
 type Recovery struct {
-	// Adopted tries were found alive.
+	// Adopted tries are those that the ResourceManager holds to be alive.
 	Adopted []Try
 	// Ended tries came to their end while no master was watching.
 	Ended []EndedTry
@@ -121,12 +123,34 @@ func (m *Master) join(state changelog.State, reg amrm.Registration) {
 			tr.describe(c)
 		}
 	}
+	unproven := map[records.NodeID][]*nm.Handle{}
 	for _, c := range plan.Adopt {
-		m.recovery.adopted(m.tries[c.ID].public())
+		tr := m.tries[c.ID]
+		m.recovery.adopted(tr.public())
+		if c.ID.Attempt == m.attempt {
+			unproven[c.Node] = append(unproven[c.Node], tr.handle())
+		}
+	}
+	for _, handles := range unproven {
+		m.workers.Go(func() { m.releaseUnlaunched(handles) })
 	}
 	for _, c := range plan.Release {
 		m.dispose(c)
 	}
+}
+
+// releaseUnlaunched ends the adopted tries of which their node knows nothing. An
+// unmanaged master keeps its attempt, and with it the grants that it logged and
+// never launched. It needs no lock.
+func (m *Master) releaseUnlaunched(handles []*nm.Handle) {
+	results := m.nm.StatusAll(m.ctx, handles...)
+	m.whileOpen(func() {
+		for i, r := range results {
+			if tr := m.tries[handles[i].ID()]; tr != nil && !tr.halted && errors.Is(r.Err, nm.ErrUnknownContainer) {
+				tr.release(ownExit(records.ExitUnknown, "the last master ended before the node had accepted its start"))
+			}
+		}
+	})
 }
 
 // restore gives the unit the state that the log has for it.

@@ -89,6 +89,30 @@ func (Shared) TaskIsReinitializedAndStoppedGracefully(t *testing.T, env *scenari
 	env.AwaitIdle(t, m.Attempt().Application)
 }
 
+// The ResourceManager lists an unmanaged master's unused grants among the survivors.
+func (Shared) UnmanagedMasterRepeatsATryThatWasNeverLaunched(t *testing.T, env *scenario.Env) {
+	first, ctx := openMaster(t, env, rm.Spec{}), scenario.Context(t)
+	spec := master.Spec{Name: "t", Request: smallTask, LaunchFunc: func(ctx context.Context, try master.Try) (launch.Command, error) {
+		if try.Number == 1 {
+			<-ctx.Done()
+		}
+		return launch.Exec("true"), nil
+	}}
+	task := startTask(t, first, spec)
+	scenario.Eventually(t, "the try to be logged", func() bool { return task.Status().State == master.Launching })
+	scenario.Must(t, first.Close())
+
+	m, err := master.Open(ctx, master.Options{Dialer: first.Dialer()})
+	scenario.Must(t, err)
+	defer func() { scenario.Must(t, m.Close()) }()
+	task = startTask(t, m, spec)
+	scenario.Must(t, master.WaitAll(ctx, task))
+	if try := task.Status().Try; try != 2 {
+		t.Errorf("the task succeeded in try %d", try)
+	}
+	env.AwaitIdle(t, m.Attempt().Application)
+}
+
 func (Hurried) TaskIsResized(t *testing.T, env *scenario.Env) {
 	m, ctx := openMaster(t, env, rm.Spec{}), scenario.Context(t)
 	task := startTask(t, m, master.Spec{Name: "t", Request: smallTask, Launch: launch.Exec("sleep", "600")})
