@@ -119,7 +119,7 @@ func TestSilentNameNode(t *testing.T) {
 		began := time.Now()
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
-		if _, err := h.Create(ctx, "/a", 0); !errors.Is(err, context.DeadlineExceeded) || time.Since(began) != time.Millisecond {
+		if _, err := h.Create(ctx, "/a", 0); !errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) || time.Since(began) != time.Millisecond {
 			t.Errorf("after %v: %v", time.Since(began), err)
 		}
 		if err := ask(t, h); !errors.Is(err, rpc.ErrUnavailable) {

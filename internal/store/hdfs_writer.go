@@ -74,7 +74,7 @@ func (w *hdfsWriter) Sync(ctx context.Context) error {
 func (w *hdfsWriter) Close(ctx context.Context) error {
 	defer w.Abort()
 	return w.do(ctx, "close", func() error {
-		return Retry(w.session.life, completePatience, hdfs.IsErrReplicating, w.file.Close)
+		return Retry(ctx, completePatience, hdfs.IsErrReplicating, w.file.Close)
 	})
 }
 

@@ -49,7 +49,7 @@ func (s *session) call(method string, request []byte) (reply []byte, err error) 
 		}
 		fallthrough
 	default:
-		reply, err = s.hdfs.call(s.life, method, request)
+		reply, err = s.hdfs.call(s.op, method, request)
 	}
 	s.failure = err
 	return reply, err
@@ -80,7 +80,7 @@ func (s *session) addBlock(request []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply, err := s.hdfs.call(s.life, "addBlock", request)
+	reply, err := s.hdfs.call(s.op, "addBlock", request)
 	if isShortOfDatanodes(err) {
 		s.hdfs.suspects.pardon()
 		return nil, fmt.Errorf("%w: %w", ErrDatanode, err)

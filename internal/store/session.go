@@ -23,6 +23,7 @@ type session struct {
 	client *hdfs.Client
 	life   context.Context
 	end    context.CancelCauseFunc
+	op     context.Context // for calls to the NameNode: that of the operation under way, or else life
 
 	// The library makes one call to the NameNode at a time, and only those calls set these.
 	failure  error              // of the last call but for renewals; the library drops its details
@@ -42,6 +43,7 @@ func (h *HDFS) newSession() (*session, error) {
 }
 
 func (s *session) newClient() (*hdfs.Client, error) {
+	s.op = s.life
 	options := s.hdfs.options
 	options.DatanodeDialFunc = s.dialDatanode
 	options.NamenodeDialFunc = func(context.Context, string, string) (net.Conn, error) {
@@ -65,10 +67,14 @@ func (s *session) do(ctx context.Context, op, path string, f func(*hdfs.Client) 
 	err := context.Cause(ctx)
 	if err == nil {
 		defer context.AfterFunc(ctx, func() { s.end(context.Cause(ctx)) })()
+		s.op = ctx
+		defer func() { s.op = s.life }()
 		if err = f(s.client); err == nil {
 			return nil
 		}
-		err = s.explain(err)
+		if err = s.explain(err); ctx.Err() != nil {
+			err = interrupted(ctx, err)
+		}
 	}
 	return &fs.PathError{Op: op, Path: Location{SchemeHDFS, s.hdfs.authority, path}.String(), Err: err}
 }
