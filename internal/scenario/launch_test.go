@@ -42,6 +42,15 @@ func (Shared) LaunchExpandsWhatIsAskedFor(t *testing.T, env *scenario.Env) {
 	j.await(h.ID().String()+" costs $1", "later!", "out err")
 }
 
+func (Shared) LaunchExtendsTheNodesPath(t *testing.T, env *scenario.Env) {
+	l, j := newLauncher(t, env), newJournal(t)
+	tool := newStage(t, env).text("#!/bin/sh\necho \"$LIST\" | cat >>\"$JOURNAL\"")
+	h := l.start(launch.Exec("tool").WithFile("bin/tool", tool).WithEnv("JOURNAL", j.path).
+		WithExpandedEnv("PATH", "$PWD/bin:$PATH").WithExpandedEnv("LIST", "a ${LIST}b"))
+	l.wantExit(h, records.ExitSucceeded, 0)
+	j.await("a b")
+}
+
 func (Shared) LaunchHasItsFiles(t *testing.T, env *scenario.Env) {
 	tree := t.TempDir()
 	scenario.Must(t, os.Mkdir(filepath.Join(tree, "inner"), 0o700))

@@ -28,7 +28,9 @@ func CheckText(quoted string) error {
 
 var (
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	plainPath    = regexp.MustCompile(`^[\pL\pN_.][\pL\pN_.,+=@%/-]*$`)
+	ownedByBash  = regexp.MustCompile(`^(_|BASH(OPTS|PID|_\w+)?|COMP_WORDBREAKS|DIRSTACK|EPOCH(REALTIME|SECONDS)|E?UID|FUNCNAME|GROUPS|` +
+		`HISTCMD|IFS|LINENO|OLDPWD|OPT(ERR|IND)|PIPESTATUS|PPID|PS[124]|S?RANDOM|SECONDS|SHELLOPTS|SHLVL)$`)
+	plainPath = regexp.MustCompile(`^[\pL\pN_.][\pL\pN_.,+=@%/-]*$`)
 )
 
 // CheckVariable reports why a container cannot be given a variable of this name, if it cannot.
@@ -37,8 +39,8 @@ func CheckVariable(name string) error {
 	case "CONTAINER_ID", "NM_HOST", "NM_PORT", "NM_HTTP_PORT", "LOCAL_DIRS", "LOCAL_USER_DIRS", "LOG_DIRS",
 		"USER", "LOGNAME", "HOME", "PWD", "JVM_PID", "LOCALIZATION_COUNTERS", "HADOOP_TOKEN_FILE_LOCATION":
 		return fmt.Errorf("the NodeManager overwrites the variable %s; set it by running the program under env", name)
-	case "_", "UID", "EUID", "PPID", "GROUPS", "RANDOM", "SECONDS", "LINENO", "SHLVL", "OPTIND", "PS1", "PS2",
-		"SHELLOPTS", "BASHOPTS", "BASHPID", "BASH_VERSINFO":
+	}
+	if ownedByBash.MatchString(name) && name != "BASH_ENV" {
 		return fmt.Errorf("bash reserves the variable %s; set it by running the program under env", name)
 	}
 	if !variableName.MatchString(name) {

@@ -12,6 +12,7 @@ package script
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -85,6 +86,17 @@ func expand(template string, literal, variable func(string) string, logDir strin
 	}
 	return b.String() + literal(template[done:])
 }
+
+// Mentions reports whether template refers to the variable name.
+func Mentions(template, name string) bool {
+	return slices.ContainsFunc(reference.FindAllString(template, -1), func(ref string) bool {
+		return ref == "$"+name || ref == "${"+name+"}"
+	})
+}
+
+// Assignment returns the text that, put before a [Command], gives its program the variable name,
+// with the references of template expanded.
+func Assignment(name, template string) string { return name + "=" + string(Expanded(template)) + " " }
 
 // Command returns the command that runs a program, the first word, in place of the shell, so that
 // signals reach it. Its output goes to the end of the files stdout and stderr in the log directory,

@@ -56,9 +56,10 @@ func (n node) run(t rapid.TB, c launch.Command) result {
 	}
 	context, err := c.Build(records.Resource{MemoryMB: 1000})
 	must(err)
-	script := "set -o pipefail -e\n"
+	script, environ := "set -o pipefail -e\n", slices.Clone(n.env)
 	for _, name := range slices.Sorted(maps.Keys(context.Env)) {
 		script += fmt.Sprintf("export %s=\"%s\"\n", name, n.rewrite(context.Env[name]))
+		environ = append(environ, name+"="+n.rewrite(context.Env[name])) // the script starts with them unexpanded
 	}
 	script += `exec /bin/bash -c "` + n.rewrite(strings.Join(context.Commands, " ")) + "\"\n"
 	must(os.RemoveAll(n.logDir()))
@@ -66,7 +67,7 @@ func (n node) run(t rapid.TB, c launch.Command) result {
 	must(os.WriteFile(filepath.Join(n.dir, "launch_container.sh"), []byte(script), 0o600))
 
 	cmd := exec.Command("/bin/bash", "launch_container.sh")
-	cmd.Dir, cmd.Env = n.dir, n.env
+	cmd.Dir, cmd.Env = n.dir, environ
 	prelaunch, err := cmd.CombinedOutput()
 	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited || len(prelaunch) > 0 {
 		t.Fatalf("%v: %s", err, prelaunch)
@@ -207,5 +208,22 @@ func TestDockerCommandRefusesTheDefaultExecutor(t *testing.T) {
 	n.fake(t, "default_container_executor.sh")
 	if got := n.run(t, c); got.stdout != "" || got.code != 126 || !strings.Contains(got.stderr, "LinuxContainerExecutor") {
 		t.Errorf("under the default executor: %+v", got)
+	}
+}
+
+// Of the variables that bash knows, each must arrive or be refused.
+func TestVariablesOfBash(t *testing.T) {
+	known, err := exec.CommandContext(t.Context(), "bash", "-c", "compgen -v").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name := range strings.FieldsSeq(string(known) + " OLDPWD FUNCNAME PIPESTATUS") {
+		if _, ours := os.LookupEnv(name); ours && name != "OLDPWD" || launch.Exec("env").WithEnv(name, "mine").Validate() != nil {
+			continue
+		}
+		got, _ := exec.CommandContext(t.Context(), "bash", "-c", "export "+name+"=mine; exec bash -c 'exec printenv "+name+"'").Output()
+		if string(got) != "mine\n" {
+			t.Errorf("%s is accepted, but arrives as %q", name, got)
+		}
 	}
 }

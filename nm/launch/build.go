@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/yarnam/yarnam/internal/script"
@@ -40,7 +41,7 @@ func (c Command) Build(granted records.Resource) (records.LaunchContext, error) 
 	}
 	c = c.WithRelaunch(c.retries) // for a copy of its codes
 	return records.LaunchContext{
-		Commands:    []string{script.Command(c.words...)},
+		Commands:    []string{c.line()},
 		Env:         maps.Clone(c.env),
 		Files:       maps.Clone(c.files),
 		ServiceData: maps.Clone(c.data),
@@ -50,6 +51,15 @@ func (c Command) Build(granted records.Resource) (records.LaunchContext, error) 
 	}, nil
 }
 
+// line returns the quoted command line.
+func (c Command) line() string {
+	var assignments strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(c.extends)) {
+		assignments.WriteString(script.Assignment(name, c.extends[name]))
+	}
+	return assignments.String() + script.Command(c.words...)
+}
+
 func (c Command) check() error {
 	switch {
 	case c.err != nil:
@@ -57,10 +67,10 @@ func (c Command) check() error {
 	case c.IsZero():
 		return errors.New("nothing to run; begin a Command with Exec, Shell, JVM or CLR")
 	}
-	if err := script.CheckText(script.Command(c.words...)); err != nil {
+	if err := script.CheckText(c.line()); err != nil {
 		return fmt.Errorf("the command line %w", err)
 	}
-	return errors.Join(checkEnv(c.env), checkFiles(c.files), checkRelaunch(c.retries))
+	return errors.Join(checkEnv(c.env), checkEnv(c.extends), checkFiles(c.files), checkRelaunch(c.retries))
 }
 
 func checkEnv(env map[string]string) error {

@@ -19,6 +19,7 @@ type Command struct {
 	name    string            // for String
 	words   []script.Word     // the program, then its arguments
 	env     map[string]string // quoted
+	extends map[string]string // templates of the variables that name themselves
 	heap    heap
 	files   map[string]records.LocalResource
 	data    map[string]records.Secret
@@ -67,14 +68,20 @@ func (c Command) withWords(quote func(string) script.Word, args []string) Comman
 // would overwrite, such as HOME and USER, are refused. A PATH must still lead to ln and mkdir,
 // which the NodeManager's script runs.
 func (c Command) WithEnv(name, value string) Command {
-	c.env = with(c.env, name, script.Value(value))
+	c.env, c.extends = with(c.env, name, script.Value(value)), without(c.extends, name)
 	return c
 }
 
 // WithExpandedEnv sets an environment variable from a template. The package overview has the
-// syntax. The template may name the variable itself, as in "./bin:$PATH", for the node's value.
+// syntax. The template may name the variable itself, as in "$PWD/bin:$PATH", for the value that the
+// node gives to containers. Only the process sees that result, and the command's other templates do not.
 func (c Command) WithExpandedEnv(name, template string) Command {
-	c.env = with(c.env, name, script.ExpandedValue(template))
+	if script.Mentions(template, name) {
+		// In the launch context's environment it would hide the node's value, and expand to its own text.
+		c.env, c.extends = without(c.env, name), with(c.extends, name, template)
+	} else {
+		c.env, c.extends = with(c.env, name, script.ExpandedValue(template)), without(c.extends, name)
+	}
 	return c
 }
 
@@ -133,4 +140,13 @@ func with[V any](m map[string]V, key string, value V) map[string]V {
 	maps.Copy(next, m)
 	next[key] = value
 	return next
+}
+
+// without returns m, or a copy of it, that lacks key.
+func without(m map[string]string, key string) map[string]string {
+	if _, ok := m[key]; ok {
+		m = maps.Clone(m)
+		delete(m, key)
+	}
+	return m
 }

@@ -95,8 +95,8 @@ func (s Script) Environ() []string {
 }
 
 // Interpret returns the environment and the arguments that the script would give to its first
-// command, without running a shell. It knows quotes, escapes, variables and redirections, and
-// leaves other syntax, such as command substitution, as it is written.
+// command, without running a shell. It knows quotes, escapes, variables, assignments and
+// redirections, and leaves other syntax, such as command substitution, as it is written.
 func (s Script) Interpret() (env map[string]string, args []string) {
 	env = make(map[string]string, len(s.variables))
 	for _, v := range s.variables {
@@ -106,11 +106,17 @@ func (s Script) Interpret() (env map[string]string, args []string) {
 		env[v.Name] = doubleQuoted(v.Value, env)
 	}
 	args = words(doubleQuoted(s.command, env), env)
+	for ; len(args) > 0 && assignment.MatchString(args[0]); args = args[1:] {
+		name, value, _ := strings.Cut(args[0], "=")
+		env[name] = value
+	}
 	if len(args) > 0 && args[0] == "exec" {
 		args = args[1:]
 	}
 	return env, args
 }
+
+var assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 
 // doubleQuoted returns the word that the shell makes of text between double quotes.
 func doubleQuoted(text string, env map[string]string) string {

@@ -45,6 +45,14 @@ func TestScript(t *testing.T) {
 	}
 }
 
+func TestAssignmentsBeforeTheCommand(t *testing.T) {
+	script := New(t.TempDir(), []Variable{{"A", "node's"}}, nil, nil, []string{`A='a '\"\$A\" exec printenv -0 A`})
+	env, args := script.Interpret()
+	if got := runBash(t, script); env["A"] != "a node's" || got[0] != env["A"] || args[0] != "printenv" {
+		t.Errorf("Interpret gives %q and A=%q, and bash A=%q", args, env["A"], got)
+	}
+}
+
 func runBash(t *testing.T, script Script) []string {
 	t.Helper()
 	bash := exec.CommandContext(t.Context(), "bash", "-c", script.Text())
