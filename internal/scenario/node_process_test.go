@@ -30,7 +30,7 @@ func (Shared) NodeRewritesAndExpandsCommands(t *testing.T, env *scenario.Env) {
 		Files: c.fileWith("content"),
 		Commands: []string{
 			`printf '%s\n' $A $CONTAINER_ID $JSON '$NM_HOST' '\$NM_HOST' >>$MARKS;`,
-			`test <LOG_DIR> = $LOG_DIRS -a -x data && head -c 4 $HADOOP_TOKEN_FILE_LOCATION | cat - data >>$MARKS;`,
+			`test <LOG_DIR> = $LOG_DIRS -a -x data -a -d tmp && head -c 4 $HADOOP_TOKEN_FILE_LOCATION | cat - data >>$MARKS;`,
 			`echo unredirected; tail -n 1 <LOG_DIR>/prelaunch.out >>$MARKS`,
 		},
 	})
@@ -42,13 +42,13 @@ func (Shared) NodeExplainsFailures(t *testing.T, env *scenario.Env) {
 	cs := rawContainers(t, env, 4)
 	stale, missing := cs[0].fileWith("x"), cs[0].fileWith("x")
 	stale["data"], missing["data"] = records.LocalResource{URL: stale["data"].URL}, records.LocalResource{URL: missing["data"].URL + "2"}
-	cs[0].start(rawCommand("echo oops ><LOG_DIR>/stderr; exit 3"))
+	cs[0].start(rawCommand(`printf 'oops\377\n' ><LOG_DIR>/stderr; exit 3`))
 	cs[1].start(rawCommand("./absent"))
 	cs[2].start(records.LaunchContext{Files: stale, Commands: []string{"true"}})
 	cs[3].start(records.LaunchContext{Files: missing, Commands: []string{"true"}})
 
 	cs[0].wantExit(3, "Exception from container-launch.\nContainer id: "+cs[0].ID.String()+"\nExit code: 3\n",
-		"Container exited with a non-zero exit code 3. Error file: prelaunch.err.\nLast 4096 bytes of prelaunch.err :\nLast 4096 bytes of stderr :\noops\n")
+		"Container exited with a non-zero exit code 3. Error file: prelaunch.err.\nLast 4096 bytes of prelaunch.err :\nLast 4096 bytes of stderr :\noops\uFFFD\n")
 	cs[1].wantExit(127, "./absent: No such file or directory")
 	cs[2].wantExit(-1000, "changed on src filesystem")
 	cs[3].wantExit(-1000, "source2 does not exist")

@@ -3,6 +3,7 @@ package nodemanager
 import (
 	"context"
 	"fmt"
+	"strings"
 	"syscall"
 	"time"
 
@@ -116,10 +117,10 @@ func (c *container) recoveryStatus() *pb.NMContainerStatus {
 	}
 }
 
-// note adds to the diagnostics.
+// note adds to the diagnostics. Like a Java string, they cannot hold bytes that are not UTF-8.
 func (c *container) note(text string) {
 	c.diagnostics += time.Now().Format("[2006-01-02 15:04:05.000]") + text
-	c.diagnostics = c.diagnostics[max(0, len(c.diagnostics)-maxDiagnostics):]
+	c.diagnostics = strings.ToValidUTF8(c.diagnostics[max(0, len(c.diagnostics)-maxDiagnostics):], "\uFFFD")
 }
 
 // stop ends the container with TERM and then KILL. The code counts unless the process catches TERM

@@ -178,7 +178,7 @@ func (l *Launch) Dir() (string, error) {
 	if len(credentials) == 0 {
 		credentials = tokenfile.Marshal()
 	}
-	err := errors.Join(os.MkdirAll(n.LogDir(l.ID), 0o700), os.MkdirAll(c.workDir(), 0o700),
+	err := errors.Join(os.MkdirAll(n.LogDir(l.ID), 0o700), os.MkdirAll(filepath.Join(c.workDir(), "tmp"), 0o700),
 		os.WriteFile(filepath.Join(c.workDir(), tokenFileName), credentials, 0o600))
 	for name, f := range wanted {
 		err = errors.Join(err, c.link(name, f, true))
