@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"syscall"
 	"time"
@@ -26,7 +28,8 @@ type Command struct {
 }
 
 // Run runs the command and returns its exit code, which is 128 + n after signal n. When ctx ends,
-// the group gets TERM and soon KILL. Whatever is left of the group when the script ends is killed.
+// the group gets TERM and soon KILL. Whatever is left of the group is killed when the script ends,
+// or this process does.
 func (c Command) Run(ctx context.Context) (int, error) {
 	bash, err := exec.LookPath("bash")
 	if err != nil {
@@ -39,6 +42,11 @@ func (c Command) Run(ctx context.Context) (int, error) {
 	defer signalGroup(cmd.Process, syscall.SIGKILL)
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
+	dismiss, err := guard(bash, cmd.Process)
+	if err != nil {
+		return 0, err
+	}
+	defer dismiss()
 
 	cancelled := ctx.Done()
 	var graceOver <-chan time.Time
@@ -58,6 +66,24 @@ func (c Command) Run(ctx context.Context) (int, error) {
 			signalGroup(cmd.Process, syscall.SIGKILL)
 		}
 	}
+}
+
+// guard starts a shell that kills the leader's group if this process dies before it calls dismiss,
+// as a test binary does at its time-out or on Ctrl-C. The shell learns of that by the end of its input.
+func guard(bash string, leader *os.Process) (dismiss func(), err error) {
+	script := fmt.Sprintf("read || kill -KILL -- -%d", leader.Pid)
+	cmd := &exec.Cmd{Path: bash, Args: []string{"bash", "-c", script}, Env: []string{}}
+	input, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := startGroup(cmd); err != nil {
+		return nil, err
+	}
+	return func() {
+		_, _ = io.WriteString(input, "\n")
+		_ = cmd.Wait()
+	}, nil
 }
 
 func exitCode(cmd *exec.Cmd, waitErr error) (int, error) {

@@ -4,8 +4,10 @@ package process
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -66,6 +68,45 @@ func TestRun(t *testing.T) {
 				t.Errorf("a child outlived the container: %v", err)
 			}
 		})
+	}
+}
+
+// The test binary runs itself as the node, and kills that.
+func TestTheGroupEndsWithTheNodesProcess(t *testing.T) {
+	const nodeDir = "PROCESS_TEST_DIR"
+	if dir := os.Getenv(nodeDir); dir != "" {
+		signals := make(chan syscall.Signal)
+		go func() {
+			signals <- syscall.SIGCONT // is taken once all has started
+			_, _ = os.Stdout.WriteString("\n")
+		}()
+		_, err := Command{Script: filepath.Join(dir, "script"), Dir: dir, Signals: signals}.Run(t.Context())
+		t.Fatal("the container ended by itself:", err)
+	}
+	dir := t.TempDir()
+	if err := syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	write(t, filepath.Join(dir, "script"), "exec >pipe\nsleep 90 &\nwait")
+	node := exec.CommandContext(t.Context(), os.Args[0], "-test.run", t.Name())
+	node.Env = append(os.Environ(), nodeDir+"="+dir)
+	started, err := node.StdoutPipe()
+	if err = errors.Join(err, node.Start()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := started.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	pipe, err := os.Open(filepath.Join(dir, "pipe"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pipe.Close()
+	_ = node.Process.Kill()
+	_ = node.Wait()
+	_ = pipe.SetReadDeadline(time.Now().Add(time.Minute))
+	if _, err := io.ReadAll(pipe); err != nil {
+		t.Errorf("the container outlived its node: %v", err)
 	}
 }
 
