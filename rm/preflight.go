@@ -28,7 +28,7 @@ func (c *Client) preflight(ctx context.Context, spec Spec) (Spec, error) {
 		return spec, err
 	}
 	for _, f := range spec.Files {
-		if _, err := os.Stat(f.Path); f.Path != "" && err != nil {
+		if err := f.checkLocal(); err != nil {
 			return spec, fmt.Errorf("in Files: %w", err)
 		}
 	}
@@ -54,6 +54,17 @@ func (c *Client) preflight(ctx context.Context, spec Spec) (Spec, error) {
 		spec.Principal, err = delegation.CheckKeytab(ctx, c.dialer, spec.Keytab, spec.Principal)
 	}
 	return spec, err
+}
+
+func (f File) checkLocal() error {
+	if f.Path == "" {
+		return nil
+	}
+	info, err := os.Stat(f.Path)
+	if err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is neither a file nor a directory; save its content in a file", f.Path)
+	}
+	return err
 }
 
 // checkProgram returns the path of the AM's program.

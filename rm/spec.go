@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"net/url"
 	"path"
 	"path/filepath"
 	"slices"
@@ -126,10 +127,17 @@ const (
 )
 
 func (f File) name() string {
-	if f.Path != "" {
-		return cmp.Or(f.Name, filepath.Base(f.Path))
+	if f.Name != "" {
+		return f.Name
 	}
-	return cmp.Or(f.Name, path.Base(f.URL))
+	if f.Path != "" {
+		absolute, _ := filepath.Abs(f.Path) // to name "." and ".." too
+		return filepath.Base(cmp.Or(absolute, f.Path))
+	}
+	if u, err := url.Parse(f.URL); err == nil && u.Scheme != "" && u.Path != "" {
+		return path.Base(u.Path) // a URL has escapes, and a plain path none
+	}
+	return path.Base(f.URL)
 }
 
 func (s Spec) resource() records.Resource {

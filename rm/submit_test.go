@@ -3,9 +3,11 @@ package rm_test
 import (
 	"context"
 	"errors"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -92,6 +94,7 @@ func TestSubmitRefusesBeforeDialling(t *testing.T) {
 		"below the working directory":            {Files: []rm.File{{Name: "../up", Path: script}}},
 		"inside the file":                        {Files: []rm.File{{Name: "a/b/c", Path: script}, {Name: "a", Path: script}}},
 		"in Files: stat absent":                  {Files: []rm.File{{Path: "absent"}}},
+		"neither a file nor a directory":         {Files: []rm.File{{Path: os.DevNull}}},
 		"program: stat absent":                   {Program: "absent"},
 		"not a regular file":                     {Program: t.TempDir()},
 		"at least 640 MB":                        {Program: script, Resource: records.Resource{MemoryMB: 512}},
@@ -216,6 +219,25 @@ func TestASubmitOfUnknownOutcomeKeepsItsFiles(t *testing.T) {
 		left, _ := os.ReadDir(dir)
 		if err == nil || len(left) != 1 || !strings.Contains(err.Error(), left[0].Name()+" may be running") {
 			t.Errorf("got %v with %v staged, want the files kept and the application named", err, left)
+		}
+	})
+}
+
+func TestFilesAreNamedAsOnDisk(t *testing.T) {
+	source := filepath.Join(t.TempDir(), "project")
+	must(t, os.Mkdir(source, 0o700))
+	must(t, os.WriteFile(filepath.Join(source, "a b"), nil, 0o600))
+	t.Chdir(source)
+	onVirtualTime(t, func(t *testing.T, _ *yarntest.Cluster, client *rm.Client, spec rm.Spec, _ string) {
+		spec.Files = []rm.File{{Path: "."}, {URL: "file://" + source + "/a%20b"}}
+		app, err := client.Submit(t.Context(), spec)
+		must(t, err)
+		d, err := app.Dialer(t.Context())
+		must(t, err)
+		files, err := amenv.DecodeFiles(d.Getenv)
+		must(t, err)
+		if names := slices.Sorted(maps.Keys(files)); !slices.Equal(names, []string{"a b", "project"}) {
+			t.Errorf("the files are named %q", names)
 		}
 	})
 }
