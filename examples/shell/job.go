@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/yarnam/yarnam/master"
 	"github.com/yarnam/yarnam/nm/launch"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rm"
@@ -44,8 +45,11 @@ func parseJob(args []string) (job, error) {
 	})
 	flags.Func("env", "set `NAME=VALUE` for each copy; repeatable", func(pair string) error {
 		name, value, ok := strings.Cut(pair, "=")
-		if !ok {
+		switch {
+		case !ok:
 			return errors.New("want NAME=VALUE")
+		case name == "SHARD", name == master.EnvTask, name == master.EnvTry:
+			return fmt.Errorf("%s is set by the master, for each copy", name)
 		}
 		env[name] = value
 		return nil

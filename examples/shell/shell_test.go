@@ -64,6 +64,7 @@ func TestWithoutHadoop(t *testing.T) {
 		"no command":      {args: []string{"-n", "2"}, code: 2, want: []string{"no command", "usage:"}},
 		"no copies":       {args: []string{"-n", "0", "--", "true"}, code: 2, want: []string{"-n, -memory and -vcores must be at least 1"}},
 		"bad variable":    {args: []string{"-env", "HOME=/", "--", "true"}, code: 2, want: []string{"overwrites the variable HOME"}},
+		"own variable":    {args: []string{"-env", "SHARD=7", "--", "true"}, code: 2, want: []string{"SHARD is set by"}},
 		"half a pair":     {args: []string{"-env", "NAME", "--", "true"}, code: 2, want: []string{"want NAME=VALUE"}},
 		"asking for help": {args: []string{"-h"}, want: []string{"usage:", "-retries"}},
 	} {
