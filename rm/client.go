@@ -80,8 +80,8 @@ func (c *Client) call(ctx context.Context, method string, request, response prot
 		if !patient || !errors.Is(err, rpc.ErrUnavailable) {
 			return err
 		}
-		if pause(ctx, began) != nil {
-			return err
+		if cause := pause(ctx, began); cause != nil {
+			return fmt.Errorf("%w; last: %w", cause, err)
 		}
 	}
 }

@@ -287,6 +287,22 @@ func TestWaitBacksOffAndOutlastsAnOutage(t *testing.T) {
 	})
 }
 
+// The client pauses between spells of retries. A deadline may fall into either.
+func TestADeadlineDuringAnOutageIsNamed(t *testing.T) {
+	onVirtualTime(t, func(t *testing.T, cluster *yarntest.Cluster, client *rm.Client, spec rm.Spec, _ string) {
+		app, err := client.Submit(t.Context(), spec)
+		must(t, err)
+		cluster.StopRM()
+		for timeout := 25 * time.Second; timeout < 35*time.Second; timeout += 300 * time.Millisecond {
+			ctx, cancel := context.WithTimeout(t.Context(), timeout)
+			if _, err := app.Report(ctx); !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("after %v got %v, want DeadlineExceeded", timeout, err)
+			}
+			cancel()
+		}
+	})
+}
+
 func TestReportErrGivesRemedies(t *testing.T) {
 	for diagnostics, want := range map[string]string{
 		"/bin/bash: line 1: ./appmaster: cannot execute binary file: Exec format error": "GOARCH",
