@@ -28,7 +28,10 @@ func runClient(ctx context.Context, j job) (err error) {
 	// Output that nobody reads, as after "| head", must not end the client before it has tidied up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	spec := rm.Spec{Name: "shell", Queue: j.queue, Args: j.args, Files: j.files, Keytab: j.keytab, Principal: j.principal}
+	spec := rm.Spec{
+		Name: "shell", Queue: j.queue, Program: j.program, Args: j.args, Files: j.files,
+		Keytab: j.keytab, Principal: j.principal,
+	}
 	if j.timeout > 0 {
 		spec.Lifetime = j.timeout + farewellTimeout // in case the client is gone by then
 		var cancel context.CancelFunc

@@ -20,7 +20,7 @@ type job struct {
 	command           launch.Command
 	copies, retries   int
 	resource          records.Resource
-	queue             string
+	queue, program    string
 	files             []rm.File
 	timeout           time.Duration
 	keytab, principal string
@@ -57,6 +57,7 @@ func parseJob(args []string) (job, error) {
 	flags.DurationVar(&j.timeout, "timeout", 0, "kill the application after this `duration`, such as 10m")
 	flags.StringVar(&j.keytab, "keytab", "", "log in from the keytab at `path`, and let the master renew its tokens with it")
 	flags.StringVar(&j.principal, "principal", "", "the `name` to log in as, if the keytab holds several")
+	flags.StringVar(&j.program, "program", "", "run the build of this program at `path` as the master, if this one cannot run on the nodes")
 	flags.Usage = func() {
 		fmt.Fprintln(flags.Output(), "usage: shell [flags] -- COMMAND [ARG...]\nRuns copies of a command on YARN, each with its number in $SHARD.")
 		flags.PrintDefaults()

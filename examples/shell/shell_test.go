@@ -39,6 +39,7 @@ func write(t *testing.T, path, text string) string {
 
 func TestWithoutHadoop(t *testing.T) {
 	script := write(t, filepath.Join(t.TempDir(), "greet.sh"), "#!/bin/sh\necho \"$GREETING\" \"$1\"\n")
+	windows := write(t, filepath.Join(t.TempDir(), "shell.exe"), "MZ")
 	for name, tc := range map[string]struct {
 		args []string
 		code int
@@ -61,6 +62,7 @@ func TestWithoutHadoop(t *testing.T) {
 		},
 		"time-out":        {args: []string{"-timeout", "2s", "--", "sleep", "600"}, code: 1, want: []string{"timed out after 2s"}},
 		"missing file":    {args: []string{"-file", "absent.txt", "--", "true"}, code: 1, want: []string{"absent.txt: no such file"}},
+		"other master":    {args: []string{"-program", windows, "--", "true"}, code: 1, want: []string{"shell.exe cannot run on Linux", "GOOS=linux"}},
 		"no command":      {args: []string{"-n", "2"}, code: 2, want: []string{"no command", "usage:"}},
 		"no copies":       {args: []string{"-n", "0", "--", "true"}, code: 2, want: []string{"-n, -memory and -vcores must be at least 1"}},
 		"bad variable":    {args: []string{"-env", "HOME=/", "--", "true"}, code: 2, want: []string{"overwrites the variable HOME"}},
