@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -289,4 +290,33 @@ func TestOutage(t *testing.T) {
 			})
 		})
 	}
+}
+
+// A log is deleted, and another is created in its place, while the writer of the first still runs.
+func TestWriterOfDeletedLog(t *testing.T) {
+	onBoth(t, func(t *testing.T, p *place) {
+		old := p.open(1, nil)
+		check(t, p.files.RemoveAll(p.context(nil), p.dir))
+		check(t, p.create().open(1, nil).Commit(t.Context(), Put{Key: "new"}))
+
+		if err := old.Commit(t.Context(), Put{Key: "old"}); !errors.Is(err, ErrFenced) {
+			t.Errorf("the old log's writer got %v", err)
+		}
+		check(t, old.Close())
+		wantState(t, p.open(2, nil).State(), stateAfter([][]Record{{Put{Key: "new"}}}))
+	})
+}
+
+func TestLongestTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := inMemory(t).create(), time.Now()
+		l, err := Open(p.context(func(_ context.Context, _ storetest.Op, do func() error) error {
+			if time.Since(began) < time.Hour {
+				return errInjected
+			}
+			return do()
+		}), p.files, p.dir, Options{Timeout: math.MaxInt64})
+		check(t, err)
+		check(t, l.Close())
+	})
 }

@@ -4,21 +4,26 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/yarnam/yarnam/records"
 )
 
 const (
 	// inSnapshot is how many commits of the history are in the snapshot of the sample segment.
-	inSnapshot = 5
-	sampleFile = "/log/epoch-1-1/segment-1-1"
-	fixture    = "../testdata/changelog/format-1"
+	inSnapshot  = 5
+	sampleEpoch = "/log/epoch-1-1-c0ffee"
+	fixture     = "../testdata/changelog/format-1"
 )
 
 // sample returns a segment with the history, and its length after the snapshot and after each commit.
@@ -40,7 +45,7 @@ func sample(t testing.TB) (data []byte, ends []int) {
 func openFile(t *testing.T, data []byte) (State, error) {
 	t.Helper()
 	p := inMemory(t)
-	p.disk.SetFile(sampleFile, data)
+	p.disk.SetFile(sampleEpoch+"/segment-1-1", data)
 	l, err := p.tryOpen(2, nil)
 	if err == nil {
 		return l.State(), l.Close()
@@ -48,7 +53,8 @@ func openFile(t *testing.T, data []byte) (State, error) {
 	if !strings.Contains(err.Error(), "segment-1-1") {
 		t.Fatalf("%q does not name the file", err)
 	}
-	if files := p.disk.Files(); len(files) != 1 || !bytes.Equal(files["/log/epoch-2-2/segment-1-1"], data) {
+	files := p.disk.Files()
+	if names := slices.Collect(maps.Keys(files)); len(names) != 1 || path.Base(names[0]) != "segment-1-1" || !bytes.Equal(files[names[0]], data) {
 		t.Fatalf("after %q the files have changed", err)
 	}
 	return State{}, err
@@ -106,8 +112,8 @@ func TestOlderSegment(t *testing.T) {
 	data, ends := sample(t)
 	openWith := func(newer []byte) (*Log, error) {
 		p := inMemory(t)
-		p.disk.SetFile("/log/epoch-1-1/segment-1-9", data)
-		p.disk.SetFile("/log/epoch-1-1/segment-1-10", newer)
+		p.disk.SetFile(sampleEpoch+"/segment-1-9", data)
+		p.disk.SetFile(sampleEpoch+"/segment-1-10", newer)
 		return p.tryOpen(2, nil)
 	}
 	for size := range ends[0] {
@@ -121,6 +127,20 @@ func TestOlderSegment(t *testing.T) {
 		if _, err := openWith(damaged); !errors.Is(err, ErrCorrupt) {
 			t.Fatalf("byte %d flipped: %v", size, err)
 		}
+	}
+}
+
+// With its epoch set back by hand, a log would get new segments that rank below the old one.
+func TestSegmentAheadOfItsEpoch(t *testing.T) {
+	p := inMemory(t)
+	data, _ := sample(t)
+	p.disk.SetFile(sampleEpoch+"/segment-2-1", data)
+	l, err := p.tryOpen(2, nil)
+	if err == nil {
+		check(t, l.Close())
+	}
+	if !errors.Is(err, ErrCorrupt) || !strings.Contains(err.Error(), "segment-2-1") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -146,11 +166,51 @@ func TestUnknownFieldsAreSkipped(t *testing.T) {
 	wantState(t, got, stateAfter([][]Record{{Put{"k", []byte("v")}}}))
 }
 
-// The fixture is never written again: logs of format 1 must open for ever.
+// The fixture is never written again: logs of format 1 must open for ever. What a record does to the
+// state is part of the format, so the result is spelled out.
 func TestFormat1(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "log")
 	check(t, os.CopyFS(dir, os.DirFS(fixture)))
-	wantState(t, newPlace(t, nil, dir).open(3, nil).State(), stateAfter(history()))
+	exit := records.Exit{Reason: records.ExitPreempted, Code: -102, Diagnostics: "not UTF-8: \xff"}
+	want := State{
+		Live: map[records.ContainerID]Container{containerID(2): container(2, "b"), containerID(3): container(3, "")},
+		Tasks: map[string]Task{
+			"a": {
+				Name: "a", Version: "v1", Retries: Retries{1, 2}, Last: container(1, "a"), Exit: exit, Exited: time.Unix(1700000009, 0),
+				StopRequested: true, Outcome: Stopped, Cause: "on request",
+			},
+			"c": {
+				Name: "c", Version: "v1", Retries: Retries{5, 6}, Last: container(4, "c"), Exit: exit, Exited: time.Unix(1700000010, 0),
+				StopRequested: true,
+			},
+			"d": {Name: "d", Version: "v3", Outcome: Refused, Cause: "too big"},
+		},
+		Groups: map[string]Group{
+			"g": {"g", "v2", []string{"b", "c"}, Retries{3, 4}},
+			"i": {"i", "v4", []string{"d"}, Retries{7, 8}},
+		},
+		Values: map[string][]byte{"k": []byte("two"), "": {0}},
+	}
+	wantState(t, newPlace(t, nil, dir).open(3, nil).State(), want)
+}
+
+// Logs hold these constants as numbers.
+func TestFormat1Numbers(t *testing.T) {
+	for number, outcome := range []Outcome{Unfinished, Succeeded, Failed, Stopped, Refused, TimedOut} {
+		if int(outcome) != number {
+			t.Errorf("the outcome %q is %d, and was %d", outcome, outcome, number)
+		}
+	}
+	for number, reason := range []records.ExitReason{
+		records.ExitUnknown, records.ExitSucceeded, records.ExitFailed, records.ExitSignaled,
+		records.ExitStopped, records.ExitReleased, records.ExitPreempted, records.ExitLost,
+		records.ExitOverMemory, records.ExitDiskFailed, records.ExitNotLocalized, records.ExitNotStarted,
+		records.ExitBadLaunch, records.ExitKilled, records.ExitEvicted, records.ExitExcessLogs,
+	} {
+		if int(reason) != number {
+			t.Errorf("the reason %q is %d, and was %d", reason, reason, number)
+		}
+	}
 }
 
 // A field that is added to the state must be added to the format, and to this test's sample.

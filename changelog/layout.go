@@ -6,17 +6,21 @@ import (
 	"slices"
 )
 
-// A log is DIR/epoch-ATTEMPT-WRITER/segment-WRITER-NUMBER. Writers are numbered from 1, in the order in
-// which they opened the log. Each renames the one epoch directory, so no name ever comes back.
+// A log is DIR/epoch-ATTEMPT-WRITER-TAG/segment-WRITER-NUMBER. Writers are numbered from 1, in the order
+// in which they opened the log. Each renames the one epoch directory, and gives it a random tag. So no
+// writer's path ever comes back, not even in a new log in the same place.
 const (
-	epochFormat   = "epoch-%d-%d"
+	epochFormat   = "epoch-%d-%d-%x"
 	segmentFormat = "segment-%d-%d"
 )
 
 // An epoch is the reign of one writer. The zero epoch is that of [Create].
-type epoch struct{ attempt, writer int }
+type epoch struct {
+	attempt, writer int
+	tag             uint64
+}
 
-func (e epoch) String() string { return fmt.Sprintf(epochFormat, e.attempt, e.writer) }
+func (e epoch) String() string { return fmt.Sprintf(epochFormat, e.attempt, e.writer, e.tag) }
 
 // A segmentID names a segment. The zero one is an empty file that stands for the empty state, so that
 // a log without a whole segment is always a damaged one.
@@ -28,7 +32,7 @@ func (s segmentID) String() string { return fmt.Sprintf(segmentFormat, s.writer,
 func epochsIn(names []string) (epochs []epoch) {
 	for _, name := range names {
 		var e epoch
-		if _, err := fmt.Sscanf(name, epochFormat, &e.attempt, &e.writer); err == nil && e.String() == name {
+		if _, err := fmt.Sscanf(name, epochFormat, &e.attempt, &e.writer, &e.tag); err == nil && e.String() == name {
 			epochs = append(epochs, e)
 		}
 	}

@@ -57,9 +57,9 @@ func TestWrongPlace(t *testing.T) {
 			return err
 		}
 		check(t, p.files.WriteFile(ctx, p.dir+"/other/file", nil))
-		check(t, p.files.MkdirAll(ctx, p.dir+"/two/epoch-1-1"))
-		check(t, p.files.MkdirAll(ctx, p.dir+"/two/epoch-2-2"))
-		check(t, p.files.MkdirAll(ctx, p.dir+"/emptied/epoch-1-1"))
+		check(t, p.files.MkdirAll(ctx, p.dir+"/two/epoch-1-1-a"))
+		check(t, p.files.MkdirAll(ctx, p.dir+"/two/epoch-2-2-b"))
+		check(t, p.files.MkdirAll(ctx, p.dir+"/emptied/epoch-1-1-a"))
 		for _, test := range []struct {
 			err, want error
 			says      string
@@ -70,7 +70,7 @@ func TestWrongPlace(t *testing.T) {
 			{opening(p.dir+"/none", Options{}), ErrNotFound, "/none"},
 			{opening(p.dir+"/other", Options{}), ErrNotFound, "/other"},
 			{opening(p.dir+"/other/file", Options{}), ErrNotFound, "/other/file"},
-			{opening(p.dir+"/two", Options{Attempt: 3}), ErrCorrupt, "epoch-2-2"},
+			{opening(p.dir+"/two", Options{Attempt: 3}), ErrCorrupt, "epoch-2-2-b"},
 			{opening(p.dir+"/emptied", Options{Attempt: 3}), ErrCorrupt, "no segment"},
 		} {
 			if !errors.Is(test.err, test.want) || !strings.Contains(test.err.Error(), test.says) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/yarnam/yarnam/internal/store"
@@ -15,8 +16,7 @@ import (
 const looks = 3
 
 // claim renames the log's epoch to a new one of ours. From then on no earlier writer can create or
-// delete a segment. A rename that fails is never taken for ours, even if its name turns up: a rival of
-// the same attempt would have chosen that name too. The next try just renames again.
+// delete a segment. After a rename that fails, with or without effect, the next try just renames again.
 func (w *writer) claim(ctx context.Context, attempt int) error {
 	current, err := w.currentEpoch(ctx)
 	if err != nil {
@@ -25,7 +25,7 @@ func (w *writer) claim(ctx context.Context, attempt int) error {
 	if current.attempt > attempt {
 		return fmt.Errorf("%w: attempt %d has opened it, and this is attempt %d", ErrFenced, current.attempt, attempt)
 	}
-	next := epoch{attempt: attempt, writer: current.writer + 1}
+	next := epoch{attempt: attempt, writer: current.writer + 1, tag: rand.Uint64()}
 	if err := w.store.Rename(ctx, w.root.Join(current.String()).Path, w.root.Join(next.String()).Path); err != nil {
 		return err
 	}
@@ -84,6 +84,8 @@ func (w *writer) read(ctx context.Context, id segmentID) (State, error) {
 	switch {
 	case err != nil:
 		return State{}, err
+	case id.writer >= w.epoch.writer: // it would outrank the segments that we write
+		return State{}, fmt.Errorf("%s: %w: the segment is newer than its epoch", file, ErrCorrupt)
 	case info.Size == 0 && id == segmentID{}:
 		return newState(), nil
 	case info.Size == 0: // never synced; its block may be on no datanode

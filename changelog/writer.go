@@ -3,6 +3,7 @@ package changelog
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/yarnam/yarnam/internal/store"
@@ -59,7 +60,7 @@ func (w *writer) persist(ctx context.Context, try func(context.Context) error) e
 	bounded, cancel := context.WithTimeoutCause(ctx, w.timeout, fmt.Errorf("%w for %v", ErrUnavailable, w.timeout))
 	defer cancel()
 	// The context is the only bound, so that the error has its cause.
-	return store.Retry(bounded, 2*w.timeout+time.Minute, isTransient, func() error { return try(bounded) })
+	return store.Retry(bounded, math.MaxInt64, isTransient, func() error { return try(bounded) })
 }
 
 // write makes commits durable, after those that led to state.
