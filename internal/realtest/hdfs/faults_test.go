@@ -5,7 +5,9 @@ package hdfs
 import (
 	"bytes"
 	"errors"
+	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -50,7 +52,6 @@ func rideOut(t *testing.T, c *hadooptest.Cluster, root string, strike, repair fu
 
 func testDatanodeKilled(t *testing.T, c *hadooptest.Cluster) {
 	rideOut(t, c, "", func() { c.Kill(t, hadooptest.DN(2)) }, func() {})
-	c.Start(t, hadooptest.DN(2))
 }
 
 func testDatanodeHung(t *testing.T, c *hadooptest.Cluster) {
@@ -58,9 +59,29 @@ func testDatanodeHung(t *testing.T, c *hadooptest.Cluster) {
 	rideOut(t, c, "", func() { c.Pause(t, hadooptest.DN(1)) }, func() {})
 }
 
-// testNameNodeRestart names the NameNode by its address, so the clients have none to fail over to.
-func testNameNodeRestart(t *testing.T, c *hadooptest.Cluster) {
-	rideOut(t, c, "hdfs://"+c.Address(hadooptest.NN1), func() { c.Kill(t, hadooptest.NN1) }, func() { reviveNameNode(t, c) })
+// testNameNodeOutage restarts the NameNode under two jobs. One rides that out, although it names the
+// NameNode by its address and so has none to fail over to. The other waits less long than the outage lasts.
+func testNameNodeOutage(t *testing.T, c *hadooptest.Cluster) {
+	ctx := bounded(t)
+	impatient := startJob(ctx, t, c, "/outage", 10*time.Second)
+	strike := func() {
+		c.Kill(t, hadooptest.NN1)
+		impatient.touch(t, "go-early-0") // an exit to commit
+	}
+	repair := func() {
+		await(ctx, t, "the attempt to end", func() bool { return impatient.read("error-1") != "" })
+		reviveNameNode(t, c)
+	}
+	rideOut(t, c, "hdfs://"+c.Address(hadooptest.NN1), strike, repair)
+
+	for _, words := range []string{"change log hdfs://", "unavailable for 10s", c.Address(hadooptest.NN1), "connection refused"} {
+		if message := impatient.read("error-1"); !strings.Contains(message, words) {
+			t.Errorf("%q does not say %q", message, words)
+		}
+	}
+	impatient.wantSurvivors(ctx, t, "early-1", "early-2")
+	impatient.proceed(t)
+	impatient.wantSuccess(ctx, t, 2)
 }
 
 // reviveNameNode starts the first NameNode, and makes it active again.

@@ -15,7 +15,6 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/yarnam/yarnam/changelog"
@@ -32,9 +31,7 @@ func randomBytes(n int) []byte {
 
 // testStaging has Hadoop's own client look at what was staged.
 func testStaging(t *testing.T, c *hadooptest.Cluster) {
-	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	ctx, files := bounded(t), connect(t, c)
-	defer files.Close()
 	local, content := filepath.Join(t.TempDir(), "a progräm #1"), randomBytes(3<<20+17)
 	check(t, os.WriteFile(local, content, 0o644))
 

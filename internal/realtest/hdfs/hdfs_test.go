@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"github.com/yarnam/yarnam/conf"
 	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/internal/hadooptest"
@@ -20,7 +22,7 @@ const patience = 3 * time.Minute
 
 func TestMain(m *testing.M) { hadooptest.Main(m) }
 
-// TestHDFS shares one cluster. Each subtest but the last leaves it whole, with the first NameNode active.
+// TestHDFS shares one cluster.
 func TestHDFS(t *testing.T) {
 	hadooptest.Build(t, amPackage)
 	const timeout = "dfs.client.socket-timeout"
@@ -36,25 +38,41 @@ func TestHDFS(t *testing.T) {
 		DaemonSite: map[hadooptest.Daemon]map[string]string{hadooptest.DN(1): patient, hadooptest.DN(2): patient, hadooptest.DN(3): patient},
 		Files:      map[string]string{"keys.jceks": keyStore(t)},
 	})
-	for _, test := range []struct {
-		name string
-		run  func(*testing.T, *hadooptest.Cluster)
-	}{
-		{"Staging", testStaging},
-		{"Files", testFiles},
-		{"OwnClient", testOwnClient},
-		{"ErasureCoding", testErasureCoding},
-		{"EncryptionZone", testEncryptionZone},
-		{"Takeovers", testTakeovers},
-		{"NameNodeRestart", testNameNodeRestart},
-		{"LongOutage", testLongOutage},
+
+	before := goleak.IgnoreCurrent()
+	t.Run("Healthy", func(t *testing.T) {
+		for _, test := range []subtest{
+			{"Takeovers", testTakeovers},
+			{"Staging", testStaging},
+			{"Files", testFiles},
+			{"OwnClient", testOwnClient},
+			{"ErasureCoding", testErasureCoding},
+			{"EncryptionZone", testEncryptionZone},
+		} {
+			t.Run(test.name, func(t *testing.T) {
+				t.Parallel()
+				test.run(t, c)
+			})
+		}
+	})
+	goleak.VerifyNone(t, before)
+
+	// The last two do not bring back the daemon that they kill. The others leave the cluster whole,
+	// with the first NameNode active.
+	for _, test := range []subtest{
+		{"NameNodeOutage", testNameNodeOutage},
 		{"DatanodeHung", testDatanodeHung},
-		{"DatanodeKilled", testDatanodeKilled},
 		{"AllDatanodesRestart", testAllDatanodesRestart},
 		{"NameNodeFailover", testNameNodeFailover},
+		{"DatanodeKilled", testDatanodeKilled},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, c) })
 	}
+}
+
+type subtest struct {
+	name string
+	run  func(*testing.T, *hadooptest.Cluster)
 }
 
 // keyStore returns a Java key store that holds the key "zone".

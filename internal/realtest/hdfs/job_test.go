@@ -67,10 +67,16 @@ func (j *job) read(name string) string {
 	return string(data)
 }
 
+// touch creates a file of the job.
+func (j *job) touch(t *testing.T, name string) {
+	t.Helper()
+	check(t, os.WriteFile(filepath.Join(j.dir, name), nil, 0o600))
+}
+
 // proceed lets the early tasks end. The AM then has exits to commit, a file to stage and tasks to launch.
 func (j *job) proceed(t *testing.T) {
 	t.Helper()
-	check(t, os.WriteFile(filepath.Join(j.dir, "go"), nil, 0o600))
+	j.touch(t, "go")
 }
 
 // wantSuccess waits for the job to succeed in the given attempt, with each task run once.
@@ -90,31 +96,17 @@ func (j *job) wantSuccess(ctx context.Context, t *testing.T, attempt int) {
 	}
 }
 
-// testLongOutage keeps the NameNode down for longer than the AM waits.
-func testLongOutage(t *testing.T, c *hadooptest.Cluster) {
-	ctx := bounded(t)
-	j := startJob(ctx, t, c, "/outage", 10*time.Second)
-	c.Kill(t, hadooptest.NN1)
-	check(t, os.WriteFile(filepath.Join(j.dir, "go-early-0"), nil, 0o600)) // an exit to commit
-
-	await(ctx, t, "the attempt to end", func() bool { return j.read("error-1") != "" })
-	t.Log(j.read("error-1"))
-	for _, words := range []string{"change log hdfs://", "unavailable for 10s", c.Address(hadooptest.NN1), "connection refused"} {
-		if !strings.Contains(j.read("error-1"), words) {
-			t.Errorf("the error does not say %q", words)
-		}
-	}
-	reviveNameNode(t, c)
+// wantSurvivors waits for the second attempt, and checks that the processes of some tasks still run.
+func (j *job) wantSurvivors(ctx context.Context, t *testing.T, tasks ...string) {
+	t.Helper()
 	await(ctx, t, "the next attempt", func() bool {
 		report := j.alive(ctx, t)
 		return report.Attempt == 2 && report.State == rm.Running
 	})
-	for _, name := range []string{"early-1", "early-2"} {
+	for _, name := range tasks {
 		pid := must(strconv.Atoi(strings.TrimSpace(j.read(name + ".ran"))))(t)
 		if err := syscall.Kill(pid, 0); err != nil { // signal 0 only looks
 			t.Errorf("task %s has not survived: %v", name, err)
 		}
 	}
-	j.proceed(t)
-	j.wantSuccess(ctx, t, 2)
 }
