@@ -174,7 +174,7 @@ func (c *Client) Err() error {
 // next attempt once this one exits or expires. It may be repeated, and always
 // returns nil.
 func (c *Client) Close() error {
-	c.end(ErrClosed, false)
+	c.end(errClosed, false)
 	c.running.Wait()
 	return nil
 }

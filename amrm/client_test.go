@@ -299,7 +299,7 @@ func TestWithoutTheClientPort(t *testing.T) {
 func TestClusterOlderThanConstraints(t *testing.T) {
 	withRig(t, nil, amrm.Options{}, func(t *testing.T, r *rig) {
 		r.CheckVersion() // the embedded RM lacks the method that it calls, as Hadoop 2 does
-		if _, err := r.Ask(records.Request{Tags: []string{"db"}}, 1); !errors.Is(err, amrm.ErrUnsupported) || !strings.Contains(err.Error(), "3.1") {
+		if _, err := r.Ask(records.Request{Tags: []string{"db"}}, 1); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "3.1") {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -318,6 +318,7 @@ func TestFinishWhoseReplyIsLost(t *testing.T) {
 		}
 		_, err := r.Next(t.Context())
 		wantIs(t, err, amrm.ErrFinished)
+		wantIs(t, err, rpc.ErrClosed)
 	})
 }
 
@@ -333,7 +334,7 @@ func TestCloseEndsEveryWait(t *testing.T) {
 			func() error { _, err := r.Nodes(t.Context()); return err },
 			func() error { return r.Finish(t.Context(), records.FinalSucceeded, "") },
 		} {
-			waiters.Go(func() { wantIs(t, wait(), amrm.ErrClosed) })
+			waiters.Go(func() { wantIs(t, wait(), rpc.ErrClosed) })
 		}
 		brief, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -341,7 +342,7 @@ func TestCloseEndsEveryWait(t *testing.T) {
 		wantIs(t, err, context.DeadlineExceeded)
 		scenario.Must(t, r.Close())
 		waiters.Wait()
-		wantIs(t, r.Exclude("h"), amrm.ErrClosed)
+		wantIs(t, r.Exclude("h"), rpc.ErrClosed)
 	})
 }
 

@@ -9,13 +9,13 @@ import (
 	"github.com/yarnam/yarnam/rpc"
 )
 
-// Why an ask or an update fails. Test for these with [errors.Is]. Where the
-// ResourceManager raised an exception, the error also holds an [*rpc.RemoteError].
+// Why an ask or an update fails. Test for these with [errors.Is], and for
+// [errors.ErrUnsupported], which means that the cluster lacks a feature or has it
+// off. Where the ResourceManager raised an exception, the error also holds an
+// [*rpc.RemoteError].
 var (
 	// ErrBadAsk means that the request is malformed or over the cluster's limits.
 	ErrBadAsk = asks.ErrBadAsk
-	// ErrUnsupported means that the cluster lacks a feature, or has it off.
-	ErrUnsupported = asks.ErrUnsupported
 	// ErrRejected means that the ResourceManager could not meet a constraint, or
 	// turned an ask or an update down for a reason of its own.
 	ErrRejected = asks.ErrRejected
@@ -29,13 +29,13 @@ var (
 	ErrBadUpdate = asks.ErrBadUpdate
 )
 
-// Why a client ends. It may also end with an error of package rpc, such as
-// [rpc.ErrUnavailable] once the ResourceManager has been away for too long.
+// Why a client ends. It may also end with an error of package rpc: [rpc.ErrClosed]
+// after [Client.Close], or [rpc.ErrUnavailable] once the ResourceManager has been
+// away for too long.
 var (
-	// ErrClosed means that [Client.Close] was called.
-	ErrClosed = errors.New("amrm: the client is closed")
-	// ErrFinished means that [Client.Finish] has ended the application.
-	ErrFinished = errors.New("amrm: the application has finished")
+	// ErrFinished means that [Client.Finish] has ended the application. It also
+	// matches [rpc.ErrClosed].
+	ErrFinished = fmt.Errorf("amrm: the application has finished, and %w", rpc.ErrClosed)
 	// ErrShutdown means that the attempt is over: the application was killed, or
 	// this master has expired or been replaced. It should exit.
 	ErrShutdown = errors.New("amrm: the ResourceManager has ended this attempt")
@@ -43,6 +43,8 @@ var (
 	// than [Options.AckTimeout].
 	ErrAckTimeout = asks.ErrAckTimeout
 )
+
+var errClosed = fmt.Errorf("amrm: %w", rpc.ErrClosed)
 
 // attemptOver reports whether err says that the RM will hear no more from this master.
 // A call is out of turn only if another master has registered for the attempt.
@@ -82,9 +84,9 @@ func refusal(err error) error {
 		return nil
 	case remoteSays(err, "cannot handle placement constraints"):
 		return fmt.Errorf("%w: Tags and Constraint need the capacity scheduler, with %s set to scheduler or "+
-			"placement-processor (Placement.Spread needs neither): %w", ErrUnsupported, handlerKey, err)
+			"placement-processor (Placement.Spread needs neither): %w", asks.ErrUnsupported, handlerKey, err)
 	case remoteSays(err, "node label not enabled"):
-		return fmt.Errorf("%w: Label needs yarn.node-labels.enabled=true: %w", ErrUnsupported, err)
+		return fmt.Errorf("%w: Label needs yarn.node-labels.enabled=true: %w", asks.ErrUnsupported, err)
 	case errors.Is(err, rpc.ErrInvalidResource), errors.Is(err, rpc.ErrTooLarge):
 		return fmt.Errorf("%w: %w", ErrBadAsk, err)
 	case remote:

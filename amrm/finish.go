@@ -58,7 +58,7 @@ func (c *Client) unregister(request *pb.FinishApplicationMasterRequest) error {
 		case err != nil:
 			return err
 		case !c.sleep(pause):
-			return ErrClosed
+			return errClosed
 		}
 	}
 }

@@ -48,7 +48,7 @@ func (c *Client) converse() error {
 		case <-timer.C:
 		case <-c.changed:
 		case <-c.ctx.Done():
-			return ErrClosed
+			return errClosed
 		}
 	}
 }

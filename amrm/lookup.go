@@ -112,7 +112,7 @@ func (c *Client) checkVersion() {
 	ctx, cancel := context.WithTimeout(c.ctx, lookupTimeout)
 	defer cancel()
 	if err := c.clientPort.call(ctx, "getResourceProfiles", &emptypb.Empty{}, &emptypb.Empty{}); errors.Is(err, rpc.ErrNoSuchMethod) {
-		err = fmt.Errorf("%w: Tags and Constraint need Hadoop 3.1 or later (Placement.Spread does not)", ErrUnsupported)
+		err = fmt.Errorf("%w: Tags and Constraint need Hadoop 3.1 or later (Placement.Spread does not)", asks.ErrUnsupported)
 		c.do(func(time.Time) { c.table.DropConstraints(err) })
 	}
 }

@@ -6,11 +6,12 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/rpc"
 )
 
-// The errors of this package match these with [errors.Is].
+// The errors of this package match these with [errors.Is]. They match [rpc.ErrClosed] once the Log,
+// or the FS under it, is closed, and [errors.ErrUnsupported] where a log cannot live: on an object
+// store, or in a part of HDFS that is erasure coded or encrypted.
 var (
 	// ErrFenced means that another writer has the log, or that it has been deleted. The AM should
 	// exit and leave its containers alone.
@@ -25,24 +26,17 @@ var (
 	// ErrVersion means that a newer version of this library wrote the log.
 	ErrVersion = errors.New("unknown format version")
 
-	// ErrUnsupported means that the log cannot live on that file system: an object store, or a part
-	// of HDFS that is erasure coded or encrypted.
-	ErrUnsupported = dfs.ErrUnsupported
-
 	// ErrUnavailable means that the file system kept failing for [Options.Timeout].
 	ErrUnavailable = errors.New("file system unavailable")
 
 	// ErrTooLarge means that a commit exceeds [MaxNameLen], [MaxValueLen] or [MaxCommitSize].
 	ErrTooLarge = errors.New("too large")
-
-	// ErrClosed means that the Log, or the FS under it, has been closed.
-	ErrClosed = rpc.ErrClosed
 )
 
 // isTransient reports whether trying again might help.
 func isTransient(err error) bool {
 	lasting := []error{
-		ErrFenced, ErrNotFound, ErrCorrupt, ErrVersion, ErrUnsupported, ErrClosed,
+		ErrFenced, ErrNotFound, ErrCorrupt, ErrVersion, errors.ErrUnsupported, rpc.ErrClosed,
 		fs.ErrPermission, rpc.ErrAccessDenied, rpc.ErrInvalidToken, rpc.ErrNoCredentials, rpc.ErrAuthentication,
 		syscall.ENOTDIR, syscall.EROFS,
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/rpc"
 )
 
 // DefaultTimeout is the default of [Options.Timeout]. It is half of the time after which, by default,
@@ -197,10 +198,10 @@ func (l *Log) Get(key string) ([]byte, bool) {
 }
 
 // Close ends the Log and leaves its files for the next writer. Commits that are under way, and later
-// ones, fail with [ErrClosed]. The state stays readable. Close may be repeated, and always returns nil:
+// ones, fail with [rpc.ErrClosed]. The state stays readable. Close may be repeated, and always returns nil:
 // nothing that was committed depends on it.
 func (l *Log) Close() error {
-	l.stop(ErrClosed)
+	l.stop(rpc.ErrClosed)
 	<-l.done
 	return nil
 }

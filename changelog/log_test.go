@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 
 	"github.com/yarnam/yarnam/internal/store/storetest"
+	"github.com/yarnam/yarnam/rpc"
 )
 
 func TestReopen(t *testing.T) {
@@ -65,8 +66,8 @@ func TestWrongPlace(t *testing.T) {
 			says      string
 		}{
 			{Create(ctx, p.files, p.dir), fs.ErrExist, p.dir},
-			{Create(ctx, p.files, "s3a://bucket/log"), ErrUnsupported, "s3a://bucket/log"},
-			{opening("gs://bucket/log", Options{}), ErrUnsupported, "gs://bucket/log"},
+			{Create(ctx, p.files, "s3a://bucket/log"), errors.ErrUnsupported, "s3a://bucket/log"},
+			{opening("gs://bucket/log", Options{}), errors.ErrUnsupported, "gs://bucket/log"},
 			{opening(p.dir+"/none", Options{}), ErrNotFound, "/none"},
 			{opening(p.dir+"/other", Options{}), ErrNotFound, "/other"},
 			{opening(p.dir+"/other/file", Options{}), ErrNotFound, "/other/file"},
@@ -186,7 +187,7 @@ func TestCloseEndsCommits(t *testing.T) {
 		check(t, errors.Join(l.Close(), l.Close()))
 		results <- l.Commit(t.Context())
 		for range 3 {
-			if err := <-results; !errors.Is(err, ErrClosed) {
+			if err := <-results; !errors.Is(err, rpc.ErrClosed) {
 				t.Errorf("got %v", err)
 			}
 		}

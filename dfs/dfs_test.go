@@ -88,7 +88,7 @@ func TestBadNames(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), test.says) || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%q on %s: got %v, want %q", test.name, test.defaultFS, err, test.says)
 		}
-		if errors.Is(err, dfs.ErrUnsupported) != strings.Contains(test.says, "unsupported") {
+		if errors.Is(err, errors.ErrUnsupported) != strings.Contains(test.says, "unsupported") {
 			t.Errorf("%q: ErrUnsupported does not go with %v", test.name, err)
 		}
 	}
@@ -128,7 +128,7 @@ func TestFiles(t *testing.T) {
 	if _, err := files.Resource(ctx, name); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a removed file: %v", err)
 	}
-	if _, err := files.HDFS(ctx, dir); !errors.Is(err, dfs.ErrUnsupported) {
+	if _, err := files.HDFS(ctx, dir); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("an HDFS client for a local name: %v", err)
 	}
 	check(t, errors.Join(files.Close(), files.Close()))

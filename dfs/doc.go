@@ -2,7 +2,7 @@
 //
 // A name is a URL (hdfs://nameservice/path, hdfs://host:port/path, file:///path) or a path on the
 // site's fs.defaultFS. A relative path starts from the user's home on HDFS, and from the working
-// directory locally. Other schemes, and HDFS encryption zones, are refused with [ErrUnsupported].
+// directory locally. Other schemes, and HDFS encryption zones, are refused with [errors.ErrUnsupported].
 // Local files suit a cluster on one machine, or a directory that all nodes mount.
 //
 // An [FS] reaches HDFS with the credentials of its [rpc.Dialer]: a user name, a delegation token or a

@@ -12,9 +12,6 @@ import (
 	"github.com/yarnam/yarnam/rpc"
 )
 
-// ErrUnsupported is matched by the error for a file system that this package cannot use.
-var ErrUnsupported = store.ErrUnsupported
-
 // An FS gives access to the local file system and to every HDFS that the site's files describe. It is
 // safe for concurrent use. Make one with [New].
 type FS store.Mounts

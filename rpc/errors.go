@@ -11,7 +11,7 @@ import (
 
 // Failures that arise in the client. Test for them with [errors.Is].
 var (
-	// ErrClosed means that the client was closed.
+	// ErrClosed means that the client was closed. The clients of the other packages use it too.
 	ErrClosed = errors.New("the client is closed")
 	// ErrUnavailable means that no server could take the call, and that trying later may work.
 	ErrUnavailable = errors.New("unavailable")
@@ -38,6 +38,7 @@ var (
 	// ErrNotReady means that the server is starting or busy.
 	ErrNotReady = errors.New("the server is not ready")
 	// ErrNoSuchMethod means that the server does not know the method or its protocol.
+	// The exception for a method also matches [errors.ErrUnsupported].
 	ErrNoSuchMethod = errors.New("no such method")
 	// ErrNotRegistered means that the ApplicationMaster must register, as after a
 	// restart of the ResourceManager.
@@ -83,6 +84,9 @@ func (e *RemoteError) Error() string {
 
 // Is reports whether target is the sentinel for the exception's class.
 func (e *RemoteError) Is(target error) bool {
+	if target == errors.ErrUnsupported {
+		return e.shortClass() == "RpcNoSuchMethodException"
+	}
 	_, sentinel := e.meaning()
 	return sentinel != nil && target == sentinel
 }

@@ -2,6 +2,7 @@ package asks
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/yarnam/yarnam/records"
 )
@@ -9,7 +10,7 @@ import (
 // The errors that a Table reports. Package amrm documents them.
 var (
 	ErrBadAsk           = errors.New("amrm: bad ask")
-	ErrUnsupported      = errors.New("amrm: not supported by this cluster")
+	ErrUnsupported      = fmt.Errorf("amrm: %w on this cluster", errors.ErrUnsupported)
 	ErrRejected         = errors.New("amrm: rejected by the ResourceManager")
 	ErrTimedOut         = errors.New("amrm: not granted in time")
 	ErrCanceled         = errors.New("amrm: ask canceled")

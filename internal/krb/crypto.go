@@ -71,7 +71,7 @@ func enctypeNames(ids ...int32) string {
 func checkKey(key types.EncryptionKey) error {
 	switch e := enctypeOf(key.KeyType); {
 	case e.keySize == 0:
-		return fmt.Errorf("encryption type %s is not supported", e.names[0])
+		return fmt.Errorf("%w: encryption type %s is not supported", errors.ErrUnsupported, e.names[0])
 	case e.keySize != len(key.KeyValue):
 		return fmt.Errorf("a key of type %s has %d bytes, not %d", e.names[0], len(key.KeyValue), e.keySize)
 	}

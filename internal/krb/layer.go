@@ -3,6 +3,7 @@ package krb
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -49,8 +50,8 @@ type direction struct {
 
 func newLayer(key types.EncryptionKey, acceptorSubkey bool, ours, theirs uint64) (*layer, error) {
 	if !isAES(key.KeyType) {
-		return nil, fmt.Errorf("the server protects messages with encryption type %s, which is not supported: give its principal a key of type %s",
-			enctypeNames(key.KeyType), bestEnctype)
+		return nil, fmt.Errorf("%w: the server protects messages with encryption type %s, which is not supported: give its principal a key of type %s",
+			errors.ErrUnsupported, enctypeNames(key.KeyType), bestEnctype)
 	}
 	if err := checkKey(key); err != nil {
 		return nil, err

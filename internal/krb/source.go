@@ -112,9 +112,9 @@ func cacheFile(name string) (string, error) {
 	keeper := map[string]string{
 		"KEYRING": "the kernel's keyring", "KCM": "the KCM daemon", "API": "macOS", "MSLSA": "Windows",
 	}[kind]
-	return "", fmt.Errorf("the Kerberos ticket cache %s is kept by %s, and only files can be read: "+
+	return "", fmt.Errorf("%w: the Kerberos ticket cache %s is kept by %s, and only files can be read: "+
 		"run `export KRB5CCNAME=FILE:/tmp/krb5cc_$(id -u)` and then kinit, or log in from a keytab",
-		name, cmp.Or(keeper, "another program"))
+		errors.ErrUnsupported, name, cmp.Or(keeper, "another program"))
 }
 
 // collectionFile returns the cache in use in a directory of caches.

@@ -127,7 +127,7 @@ func (Shared) BadAsksFailAlone(t *testing.T, env *scenario.Env) {
 	}
 	for ask, remedy := range refused {
 		err := scenario.AwaitEvent(t, am, func(e amrm.AskFailed) bool { return e.Ask == ask }).Err
-		if !errors.Is(err, amrm.ErrUnsupported) || !strings.Contains(err.Error(), remedy) {
+		if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), remedy) {
 			t.Errorf("got %v, want ErrUnsupported and %s", err, remedy)
 		}
 	}

@@ -135,7 +135,7 @@ func parseURL(name string) (Location, error) {
 	l := Location{Scheme: u.Scheme, Authority: u.Host, Path: path.Clean("/" + u.Path)}
 	switch {
 	case l.Scheme != SchemeHDFS && l.Scheme != SchemeFile:
-		return Location{}, fmt.Errorf("%s: %w %q: use an hdfs:// or file:// URL", l, ErrUnsupported, l.Scheme)
+		return Location{}, fmt.Errorf("%s: %w %q: use an hdfs:// or file:// URL", l, unsupportedError{}, l.Scheme)
 	case strings.ContainsAny(name, "?#"):
 		return Location{}, fmt.Errorf("%s: in a URL, write ? as %%3F and # as %%23", u)
 	case l.Scheme == SchemeFile && l.Authority != "" && l.Authority != "localhost":

@@ -50,7 +50,7 @@ func (m *Mounts) Open(ctx context.Context, name string) (Store, Location, error)
 // HDFS returns the HDFS that holds l.
 func (m *Mounts) HDFS(l Location) (*HDFS, error) {
 	if l.Scheme != SchemeHDFS {
-		return nil, fmt.Errorf("%s: %w: not on HDFS", l, ErrUnsupported)
+		return nil, fmt.Errorf("%s: %w: not on HDFS", l, unsupportedError{})
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

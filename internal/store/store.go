@@ -15,14 +15,15 @@ const (
 	fileMode = 0o600
 )
 
-var (
-	// ErrUnsupported marks a file system, or a part of one, that this package cannot use.
-	ErrUnsupported = errors.New("unsupported file system")
+// ErrDatanode marks a write that failed for want of a working datanode. The file is useless,
+// but a new one may succeed, as suspected nodes are avoided.
+var ErrDatanode = errors.New("datanode failure")
 
-	// ErrDatanode marks a write that failed for want of a working datanode. The file is useless,
-	// but a new one may succeed, as suspected nodes are avoided.
-	ErrDatanode = errors.New("datanode failure")
-)
+// An unsupportedError marks a file system, or a part of one, that this package cannot use.
+type unsupportedError struct{}
+
+func (unsupportedError) Error() string { return "unsupported file system" }
+func (unsupportedError) Unwrap() error { return errors.ErrUnsupported }
 
 // A Store is one file system. Paths are absolute and separated by slashes. Errors name the file, and
 // match fs.ErrNotExist, fs.ErrExist and fs.ErrPermission where those apply. An operation that fails
@@ -71,14 +72,14 @@ type Info struct {
 	Encrypted    bool // it lies in an HDFS encryption zone
 }
 
-// CheckPlain returns an error that matches [ErrUnsupported] if the file, or the files of the
+// CheckPlain returns an error that matches [errors.ErrUnsupported] if the file, or the files of the
 // directory, are erasure coded or encrypted.
 func (i Info) CheckPlain() error {
 	switch {
 	case i.ErasureCoded:
-		return fmt.Errorf("%w: erasure coding is on here; use a replicated directory (hdfs ec -setPolicy -replicate)", ErrUnsupported)
+		return fmt.Errorf("%w: erasure coding is on here; use a replicated directory (hdfs ec -setPolicy -replicate)", unsupportedError{})
 	case i.Encrypted:
-		return fmt.Errorf("%w: this is an encryption zone; use a directory outside it", ErrUnsupported)
+		return fmt.Errorf("%w: this is an encryption zone; use a directory outside it", unsupportedError{})
 	}
 	return nil
 }

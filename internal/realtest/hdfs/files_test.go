@@ -18,7 +18,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/yarnam/yarnam/changelog"
-	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/internal/hadooptest"
 	"github.com/yarnam/yarnam/records"
 )
@@ -117,7 +116,7 @@ func testOwnClient(t *testing.T, c *hadooptest.Cluster) {
 
 func wantUnsupported(t *testing.T, err error, words ...string) {
 	t.Helper()
-	if !errors.Is(err, dfs.ErrUnsupported) {
+	if !errors.Is(err, errors.ErrUnsupported) {
 		t.Fatalf("got %v, want ErrUnsupported", err)
 	}
 	for _, word := range words {

@@ -3,6 +3,7 @@
 package scheduling_test
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -87,7 +88,7 @@ func customResource(t *testing.T, _ *scenario.Env, am *scenario.Driver) {
 	}
 	wantError(t, am.Failure(t, records.Request{Resource: gpus(5)}), amrm.ErrBadAsk, "4 yarn.io/gpu")
 	fpga := records.Resource{Custom: map[string]int64{"yarn.io/fpga": 1}}
-	wantError(t, am.Failure(t, records.Request{Resource: fpga}), amrm.ErrUnsupported, records.GPU)
+	wantError(t, am.Failure(t, records.Request{Resource: fpga}), errors.ErrUnsupported, records.GPU)
 }
 
 func profile(t *testing.T, _ *scenario.Env, am *scenario.Driver) {

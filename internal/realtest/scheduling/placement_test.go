@@ -3,6 +3,7 @@
 package scheduling_test
 
 import (
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -106,10 +107,10 @@ func missingFeatures(t *testing.T, _ *scenario.Env, am *scenario.Driver) {
 		"opportunistic-container-allocation.enabled": {Execution: records.Opportunistic},
 		handlerKey: {Tags: []string{"db"}, Constraint: records.AntiAffinity(records.NodeScope, "db")},
 	} {
-		wantError(t, am.Failure(t, r), amrm.ErrUnsupported, remedy)
+		wantError(t, am.Failure(t, r), errors.ErrUnsupported, remedy)
 	}
 	c := am.Grant(t, scenario.Small(), 1)[0]
-	wantError(t, am.Demote(c.ID), amrm.ErrUnsupported, "opportunistic-container-allocation.enabled")
+	wantError(t, am.Demote(c.ID), errors.ErrUnsupported, "opportunistic-container-allocation.enabled")
 }
 
 func fullCluster(t *testing.T, _ *scenario.Env, am *scenario.Driver) {
