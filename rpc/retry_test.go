@@ -69,6 +69,7 @@ func TestExceptions(t *testing.T) {
 				wantError(t, err, want.sentinel, rm1, "echo", "why")
 			}
 			wantError(t, first, want.sentinel)
+			wantEqual(t, class+" is unsupported", errors.Is(first, errors.ErrUnsupported), errors.Is(want.sentinel, rpc.ErrNoSuchMethod))
 			remote, _ := errors.AsType[*rpc.RemoteError](first)
 			wantEqual(t, "exception", *remote, rpc.RemoteError{Class: class, Message: "why\nCaused by: this"})
 		})
