@@ -114,8 +114,8 @@ func (c *Client) Cluster() Cluster {
 }
 
 // Exclude keeps new grants off hosts, racks or nodes, the last named as
-// [records.NodeID.String] does. Unless the site sets
-// yarn.scheduler.include-port-in-node-name, a node stands for its whole host.
+// [records.NodeID.String] does. A node stands for its whole host, unless the site
+// sets yarn.scheduler.include-port-in-node-name; a bare host is then an error.
 // Grants that are already on their way still arrive.
 func (c *Client) Exclude(places ...string) error {
 	return c.try(func(time.Time) error { return c.table.SetExcluded(places, true) })

@@ -20,6 +20,9 @@ func (t *Table) admit(r records.Request) (records.Request, error) {
 	if err := r.Validate(); err != nil {
 		return r, fmt.Errorf("%w: %w", ErrBadAsk, err)
 	}
+	if err := t.checkHosts(&r.Placement); err != nil {
+		return r, fmt.Errorf("%w: Placement.Hosts: %w", ErrBadAsk, err)
+	}
 	switch {
 	case r.Execution == records.Opportunistic && !t.config.Opportunistic:
 		return r, errNoOpportunistic
@@ -45,6 +48,19 @@ func (t *Table) admit(r records.Request) (records.Request, error) {
 	r.Placement.Racks = distinct(r.Placement.Racks)
 	r.Placement.Hosts = t.placeNames(r.Placement.Hosts)
 	return r, nil
+}
+
+// checkHosts refuses a lasting requirement that names no place that the scheduler could know.
+func (t *Table) checkHosts(p *records.Placement) (err error) {
+	if !p.Required || p.FallBackAfter > 0 || len(p.Racks) > 0 {
+		return nil
+	}
+	for _, name := range p.Hosts {
+		if err = t.checkPort(name); err == nil {
+			break
+		}
+	}
+	return err
 }
 
 func (t *Table) applyProfile(name string, r records.Resource) (records.Resource, error) {

@@ -15,6 +15,9 @@ func (t *Table) SetExcluded(places []string, excluded bool) error {
 		if strings.TrimSpace(name) == "" || name == Anywhere {
 			return fmt.Errorf("amrm: %q is not a host or a rack", name)
 		}
+		if err := t.checkPort(name); err != nil && excluded {
+			return fmt.Errorf("amrm: %w", err)
+		}
 	}
 	for _, name := range t.placeNames(places) {
 		if excluded {

@@ -42,8 +42,9 @@ type node struct {
 }
 
 type host struct {
-	rack   string
-	usable int // how many of its nodes are running
+	rack    string
+	guessed bool // the search for its rack failed
+	usable  int  // how many of its nodes are running
 }
 
 func newCluster() cluster {
@@ -75,6 +76,14 @@ func (t *Table) placeNames(places []string) []string {
 		}
 	}
 	return distinct(names)
+}
+
+// checkPort refuses a bare host where the scheduler would match no node to it.
+func (t *Table) checkPort(place string) error {
+	if _, err := records.ParseNodeID(place); err == nil || isRack(place) || !t.config.PortInNodeName {
+		return nil
+	}
+	return fmt.Errorf("%q needs its port, as the site sets yarn.scheduler.include-port-in-node-name", place)
 }
 
 func (t *Table) joined(id records.NodeID) bool { return t.nodes[id] != nil && t.nodes[id].joined }
@@ -195,6 +204,7 @@ func (t *Table) Listed(now time.Time, reports []records.NodeReport, err error) {
 		}
 	}
 	t.listed, t.listErr = t.listed || err == nil, err
+	t.unracked = true // for the asks that a list would have placed
 	t.unpark(func(a *Ask) error {
 		if !enumerated(&a.request.Placement) {
 			return nil

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/yarnam/yarnam/records"
 )
 
 // DefaultRack is the rack of a host that the topology does not place.
@@ -25,7 +27,15 @@ func (t *Table) placeable(a *Ask) bool {
 	if enumerated(p) {
 		return t.listed
 	}
-	return !slices.ContainsFunc(p.Hosts, func(name string) bool { return t.hosts[name].rack == "" })
+	return !slices.ContainsFunc(p.Hosts, func(name string) bool { return t.lacksRack(p, name) })
+}
+
+// lacksRack reports whether a host's rack is not known well enough for p. The RM
+// never grants a required host under the wrong rack, so a guess will do only if
+// node reports can correct it.
+func (t *Table) lacksRack(p *records.Placement, name string) bool {
+	h := t.hosts[name]
+	return h.rack == "" || h.guessed && p.Required && !t.listed
 }
 
 // unpark places the parked asks that now can be, and fails those of the rest
@@ -50,8 +60,9 @@ func (t *Table) StartResolving() []string {
 	t.unracked = false
 	var names []string
 	for _, a := range members(&t.parked) {
-		for _, name := range a.request.Placement.Hosts {
-			if t.hosts[name].rack == "" && !enumerated(&a.request.Placement) {
+		p := &a.request.Placement
+		for _, name := range p.Hosts {
+			if t.lacksRack(p, name) && !enumerated(p) {
 				names = append(names, name)
 			}
 		}
@@ -65,9 +76,14 @@ func (t *Table) StartResolving() []string {
 // until a node report corrects it; if none can, asks that require the host fail.
 func (t *Table) Resolved(racks map[string]string, err error) {
 	t.resolving = false
+	for name, rack := range racks {
+		if h := t.hosts[name]; h.rack == "" || h.guessed {
+			t.hosts[name] = host{rack: cmp.Or(rack, DefaultRack), guessed: rack == ""}
+		}
+	}
 	unknown := func(name string) bool {
-		rack, sought := racks[name]
-		return sought && rack == "" && t.hosts[name].rack == ""
+		_, sought := racks[name]
+		return sought && t.hosts[name].guessed
 	}
 	t.unpark(func(a *Ask) error {
 		if p := &a.request.Placement; !t.listed && t.listErr != nil && p.Required && slices.ContainsFunc(p.Hosts, unknown) {
@@ -75,10 +91,4 @@ func (t *Table) Resolved(racks map[string]string, err error) {
 		}
 		return nil
 	})
-	for name, rack := range racks {
-		if t.hosts[name].rack == "" {
-			t.hosts[name] = host{rack: cmp.Or(rack, DefaultRack)}
-		}
-	}
-	t.unpark(func(*Ask) error { return nil })
 }

@@ -261,6 +261,7 @@ func (p *player) register(a args) {
 	config.AckWait = p.duration(a.get("ack"))
 	config.Opportunistic, config.AdditiveConstraints = a.has("opportunistic"), a.has("additive")
 	config.NodesRemember, config.PortInNodeName = !a.has("forgetful"), a.has("ports")
+	config.OwnRacks = a.has("ownracks")
 	reg.Survivors, reg.Lost = p.containers(a.list("listed")), a.has("lost")
 	p.now, p.table = epoch, New(epoch, config, reg)
 	p.firstID, p.nodeCount, p.headroomMB = p.table.nextID, 0, 16384
