@@ -16,6 +16,7 @@ type Ask struct {
 	client *Client
 	entry  *asks.Ask
 	count  int
+	serial int // orders asks, as the clock may not
 
 	// Guarded by the client's lock.
 	granted []records.Container
@@ -33,7 +34,8 @@ func (c *Client) Ask(r records.Request, n int) (*Ask, error) {
 	err := c.try(func(now time.Time) error {
 		entry, err := c.table.Ask(now, r, n)
 		if err == nil {
-			a = &Ask{client: c, entry: entry, count: n}
+			c.asked++
+			a = &Ask{client: c, entry: entry, count: n, serial: c.asked}
 			c.asks[entry] = a
 		}
 		return err
@@ -51,7 +53,7 @@ func (c *Client) Asks() []*Ask {
 	c.mu.Lock()
 	pending := slices.Collect(maps.Values(c.asks))
 	c.mu.Unlock()
-	slices.SortFunc(pending, func(a, b *Ask) int { return a.entry.Since().Compare(b.entry.Since()) })
+	slices.SortFunc(pending, func(a, b *Ask) int { return a.serial - b.serial })
 	return pending
 }
 

@@ -38,6 +38,7 @@ type Client struct {
 	mu             sync.Mutex // never held across I/O
 	table          *asks.Table
 	asks           map[*asks.Ask]*Ask // those that are pending
+	asked          int                // how many have been made
 	events         []Event
 	due, alarm     time.Time // what the heartbeat and the clock sleep until
 	progress       float32

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -128,6 +129,18 @@ func TestManyAsksCoalesce(t *testing.T) {
 		}
 		if len(asks) != 100_000 || len(ids) != 1 || len(r.Asks()) != 100_000-16 {
 			t.Errorf("%d asks were granted under %d ids, and %d are left", len(asks), len(ids), len(r.Asks()))
+		}
+	})
+}
+
+func TestAsksAreListedInOrder(t *testing.T) {
+	withRig(t, nil, amrm.Options{}, func(t *testing.T, r *rig) {
+		var made []*amrm.Ask
+		for range 100 { // all at one instant of virtual time
+			made = append(made, r.MustAsk(t, required("absent"), 1))
+		}
+		if !slices.Equal(r.Asks(), made) {
+			t.Error("the asks are not oldest first")
 		}
 	})
 }
