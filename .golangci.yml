@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [hadoop]
+  build-tags: [hadoop, bench]
 
 formatters:
   enable: [gofmt, goimports]

@@ -41,6 +41,9 @@ type Options struct {
 	// Stock keeps Hadoop's own node heartbeat (1 s), grants per heartbeat (one)
 	// and minimum allocation (1024 MB), for 100 ms, 1000 and 128 MB.
 	Stock bool
+	// JVM holds options for the daemons' JVMs. They override the defaults, which
+	// favour a quick start over speed.
+	JVM []string
 
 	// Site adds or overrides settings, for daemons and clients. Each goes to
 	// the file where it belongs, capacity-scheduler.xml and resource-types.xml

@@ -1,0 +1,199 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/yarnam/yarnam/internal/amenv"
+	"github.com/yarnam/yarnam/master"
+	"github.com/yarnam/yarnam/records"
+)
+
+// hold keeps count tasks alive over three attempts. The first starts them, the
+// second measures recovery, and the third heartbeats without pause.
+func (j *job) hold(ctx context.Context) error {
+	self, err := records.ParseContainerID(os.Getenv("CONTAINER_ID"))
+	if err != nil {
+		return err
+	}
+	switch self.Attempt.Attempt {
+	case 1:
+		return j.master(ctx, 0, j.fill)
+	case 2:
+		return j.master(ctx, 0, j.takeOver)
+	}
+	return j.master(ctx, backToBack, func(ctx context.Context, m *master.Master) error {
+		if err := j.adopt(ctx, m); err != nil {
+			return err
+		}
+		runtime.GC() // of what recovery has left
+		return j.measureCalls(ctx, 5000)
+	})
+}
+
+func (j *job) fill(ctx context.Context, m *master.Master) error {
+	empty, before, goroutines := liveMemory(), cpuTime(), watch(10*time.Millisecond, goroutineCount)
+	if err := j.keepRunning(ctx, m); err != nil {
+		return err
+	}
+	j.figures.add("fill_cpu_ms", milliseconds(cpuTime()-before))
+	j.figures.add("fill_peak_mb", peakMemory())
+	j.figures.add("fill_goroutines", goroutines())
+
+	time.Sleep(3 * time.Second) // a container outlives its master only once its node has reported it
+	live := liveMemory()
+	j.figures.add("live_mb", live)
+	j.figures.add("task_kb", (live-empty)*1024/float64(j.count))
+	if err := j.figures.profileHeap(); err != nil {
+		return err
+	}
+
+	const extra = 20
+	before = cpuTime()
+	for i := range extra {
+		if err := runAndForget(ctx, m, "extra-"+strconv.Itoa(i)); err != nil {
+			return err
+		}
+	}
+	j.figures.add("extra_us", microseconds(cpuTime()-before)/extra)
+	return j.die()
+}
+
+func (j *job) takeOver(ctx context.Context, m *master.Master) error {
+	if err := j.adopt(ctx, m); err != nil {
+		return err
+	}
+	j.figures.addAge("recovery_ms")
+	j.figures.add("recovery_peak_mb", peakMemory())
+	return j.die()
+}
+
+func (j *job) die() error {
+	if err := j.figures.close(); err != nil {
+		return err
+	}
+	return syscall.Kill(os.Getpid(), syscall.SIGKILL)
+}
+
+// keepRunning returns once count tasks run.
+func (j *job) keepRunning(ctx context.Context, m *master.Master) error {
+	tasks, err := startAll(ctx, m, j.count, "idle")
+	if err != nil {
+		return err
+	}
+	for _, t := range tasks {
+		if err := until(ctx, func() bool { return t.Status().State >= master.Running }); err != nil {
+			return err
+		}
+		if status := t.Status(); status.State != master.Running || status.Try != 1 {
+			return fmt.Errorf("try %d of %v is %v; last exit: %v", status.Try, t, status.State, status.Exit)
+		}
+	}
+	return nil
+}
+
+// adopt claims all tasks of the first attempt.
+func (j *job) adopt(ctx context.Context, m *master.Master) error {
+	if err := j.keepRunning(ctx, m); err != nil {
+		return err
+	}
+	recovery, err := m.Recovery(ctx)
+	if err == nil && len(recovery.Adopted) != j.count {
+		err = fmt.Errorf("adopted %d tasks of %d", len(recovery.Adopted), j.count)
+	}
+	return err
+}
+
+func runAndForget(ctx context.Context, m *master.Master, name string) error {
+	t, err := m.Start(ctx, spec(name, "true"))
+	if err != nil {
+		return err
+	}
+	if _, err := t.Wait(ctx); err != nil {
+		return err
+	}
+	return t.Forget(ctx)
+}
+
+// wide starts count tasks with few files allowed.
+func (j *job) wide(ctx context.Context) error {
+	const limit = 1024
+	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: limit, Max: limit}); err != nil {
+		return err
+	}
+	return j.master(ctx, 0, func(ctx context.Context, m *master.Master) error {
+		goroutines, files := watch(10*time.Millisecond, goroutineCount), watch(10*time.Millisecond, openFiles)
+		if err := j.keepRunning(ctx, m); err != nil {
+			return err
+		}
+		used := map[records.NodeID]bool{}
+		for _, t := range m.Tasks() {
+			used[t.Status().Container.Node] = true
+		}
+		j.figures.add("nodes", float64(len(used)))
+		j.figures.add("peak_goroutines", goroutines())
+		j.figures.add("peak_files", files())
+		time.Sleep(time.Second)
+		j.figures.add("goroutines", goroutineCount())
+		return nil
+	})
+}
+
+func goroutineCount() float64 { return float64(runtime.NumGoroutine()) }
+
+func openFiles() float64 {
+	files, err := os.ReadDir("/proc/self/fd")
+	if err != nil { // none was left to count them with
+		return math.Inf(1)
+	}
+	return float64(len(files))
+}
+
+// churn runs and forgets count tasks, and measures after each tenth of them.
+func (j *job) churn(ctx context.Context) error {
+	const atOnce = 2000
+	return j.master(ctx, 0, func(ctx context.Context, m *master.Master) error {
+		for tenth := 1; tenth <= 10; tenth++ {
+			size := watch(50*time.Millisecond, logSize)
+			tasks, ctx := errgroup.WithContext(ctx)
+			tasks.SetLimit(atOnce)
+			for i := 0; i < j.count/10 && ctx.Err() == nil; i++ {
+				tasks.Go(func() error { return runAndForget(ctx, m, fmt.Sprint("task-", tenth, "-", i)) })
+			}
+			if err := tasks.Wait(); err != nil {
+				return err
+			}
+			j.figures.add(fmt.Sprint("log_mb_", tenth), size())
+			j.figures.add(fmt.Sprint("live_mb_", tenth), liveMemory())
+			j.figures.add(fmt.Sprint("peak_mb_", tenth), peakMemory())
+		}
+		if left := len(m.Tasks()); left > 0 {
+			return fmt.Errorf("%d tasks were not forgotten", left)
+		}
+		return j.figures.profileHeap()
+	})
+}
+
+// logSize is in MB. The log must be on the local file system.
+func logSize() float64 {
+	var size int64
+	dir := strings.TrimPrefix(os.Getenv(amenv.ChangeLog), "file://")
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() { // a segment may be deleted meanwhile
+			size += info.Size()
+		}
+		return nil
+	})
+	return float64(size) / (1 << 20)
+}

@@ -1,0 +1,166 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/master"
+	"github.com/yarnam/yarnam/nm/launch"
+	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// backToBack is a heartbeat interval that leaves no pause.
+const backToBack = time.Nanosecond
+
+func spec(name, program string) master.Spec {
+	return master.Spec{
+		Name:    name,
+		Request: records.Request{Resource: records.Resource{MemoryMB: 128, VCores: 1}},
+		Launch:  launch.Exec(program),
+	}
+}
+
+func startAll(ctx context.Context, m *master.Master, count int, program string) (tasks []*master.Task, err error) {
+	tasks = make([]*master.Task, count)
+	for i := range tasks {
+		if tasks[i], err = m.Start(ctx, spec("task-"+strconv.Itoa(i), program)); err != nil {
+			return nil, err
+		}
+	}
+	return tasks, nil
+}
+
+// run starts all tasks at once, and waits for them to succeed.
+func (j *job) run(ctx context.Context) error {
+	return j.master(ctx, 0, func(ctx context.Context, m *master.Master) error {
+		began := time.Now()
+		tasks, err := startAll(ctx, m, j.count, "true")
+		if err != nil {
+			return err
+		}
+		err = master.WaitAll(ctx, tasks...)
+		j.figures.add("work_s", time.Since(began).Seconds())
+		return err
+	})
+}
+
+// allocate measures heartbeats that carry nothing.
+func (j *job) allocate(ctx context.Context) error {
+	return j.master(ctx, backToBack, func(ctx context.Context, _ *master.Master) error {
+		return j.measureCalls(ctx, j.count)
+	})
+}
+
+func (j *job) measureCalls(ctx context.Context, calls int) error {
+	first, err := j.awaitCalls(ctx, j.warmUp)
+	if err != nil {
+		return err
+	}
+	before := cpuTime()
+	last, err := j.awaitCalls(ctx, calls)
+	j.figures.add("call_us", microseconds(cpuTime()-before)/float64(last-first))
+	return err
+}
+
+// awaitCalls waits for at least so many more heartbeats, and returns their total.
+func (j *job) awaitCalls(ctx context.Context, more int) (total int64, err error) {
+	goal := j.allocates.Load() + int64(more)
+	err = until(ctx, func() bool {
+		total = j.allocates.Load()
+		return total >= goal
+	})
+	return total, err
+}
+
+func until(ctx context.Context, done func() bool) error {
+	for !done() && ctx.Err() == nil {
+		time.Sleep(50 * time.Millisecond)
+	}
+	return context.Cause(ctx)
+}
+
+// idle counts heartbeats while count tasks wait for a host that has no node.
+func (j *job) idle(ctx context.Context) error {
+	return j.master(ctx, 0, func(ctx context.Context, m *master.Master) error {
+		for i := range j.count {
+			stuck := spec(strconv.Itoa(i), "true")
+			stuck.Request.Placement = records.Placement{Hosts: []string{"127.255.0.1"}, Required: true}
+			if _, err := m.Start(ctx, stuck); err != nil {
+				return err
+			}
+		}
+		time.Sleep(j.settle)
+		early := j.allocates.Load()
+		time.Sleep(j.length - j.settle)
+		j.figures.add("first_calls", float64(j.allocates.Load()))
+		time.Sleep(j.settle)
+		j.figures.add("settled_calls", float64(j.allocates.Load()-early))
+		for _, t := range m.Tasks() {
+			if t.Status().State != master.Pending {
+				return errors.New("an ask was not stuck")
+			}
+		}
+		return nil
+	})
+}
+
+// commit has count callers each log one record after another.
+func (j *job) commit(ctx context.Context) error {
+	d, err := rpc.NewDialer(rpc.Options{})
+	if err != nil {
+		return err
+	}
+	files, err := dfs.New(d)
+	if err != nil {
+		return err
+	}
+	defer files.Close()
+	if err := changelog.Create(ctx, files, j.dir); err != nil {
+		return err
+	}
+	log, err := changelog.Open(ctx, files, j.dir, changelog.Options{Attempt: 1})
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+
+	var committed atomic.Int64
+	var callers errgroup.Group
+	began := time.Now()
+	for caller := range j.count {
+		callers.Go(func() error {
+			record := changelog.ContainerAdded{Container: typicalContainer(caller)}
+			for ; time.Since(began) < j.length; record.Container.Try++ {
+				if err := log.Commit(ctx, record); err != nil {
+					return err
+				}
+				committed.Add(1)
+			}
+			return nil
+		})
+	}
+	err = callers.Wait()
+	j.figures.add("records_per_s", float64(committed.Load())/time.Since(began).Seconds())
+	return err
+}
+
+func typicalContainer(number int) changelog.Container {
+	app := records.ApplicationID{ClusterTimestamp: 1700000000000, ID: 1}
+	return changelog.Container{
+		ID:          records.ContainerID{Attempt: records.AttemptID{Application: app, Attempt: 1}, ID: int64(number) + 1},
+		Node:        records.NodeID{Host: "node-0001.example.com", Port: 45454},
+		HTTPAddress: "node-0001.example.com:8042",
+		Resource:    records.Resource{MemoryMB: 1024, VCores: 1},
+		Time:        time.Now(),
+		Task:        "task-" + strconv.Itoa(number),
+		Try:         1,
+	}
+}

@@ -1,0 +1,116 @@
+//go:build bench
+
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"runtime"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/yarnam/yarnam/internal/hadooptest"
+)
+
+var (
+	embedded = flag.Bool("embedded", false, "compare on the embedded cluster, to debug the benchmark itself")
+	profiles = flag.String("profiles", "", "an absolute `directory` for CPU and heap profiles of our AM; they distort the figures")
+
+	smallRuns  = flag.Int("small.runs", 7, "SmallJob: runs of each side")
+	smallTasks = flag.Int("small.tasks", 4, "SmallJob: tasks")
+
+	allocateRuns   = flag.Int("allocate.runs", 3, "Allocate: runs of each side")
+	allocateWarmUp = flag.Int("allocate.warmup", 50_000, "Allocate: calls before the measured ones")
+	allocateCalls  = flag.Int("allocate.calls", 20_000, "Allocate: measured calls")
+
+	idleLength = flag.Duration("idle.length", time.Minute, "Idle: how long calls are counted")
+
+	logRuns    = flag.Int("log.runs", 3, "Log: runs of each side")
+	logCallers = flag.Int("log.callers", 1000, "Log: concurrent callers")
+	logLength  = flag.Duration("log.length", 2*time.Second, "Log: how long records are counted")
+	logWarmUp  = flag.Int("log.warmup", 500, "Log: Java's records before the counted ones")
+
+	largeRuns  = flag.Int("large.runs", 1, "LargeJob: runs of each side")
+	largeTasks = flag.Int("large.tasks", 100_000, "LargeJob: tasks")
+	largeNodes = flag.Int("large.nodes", 1000, "LargeJob: simulated nodes")
+
+	growthRuns  = flag.Int("growth.runs", 1, "Growth: runs at each size")
+	growthTasks = flag.Int("growth.tasks", 100_000, "Growth: the most live tasks; a tenth and a hundredth are run too")
+	growthNodes = flag.Int("growth.nodes", 1000, "Growth: nodes")
+
+	wideNodes  = flag.Int("wide.nodes", 5000, "Wide: nodes, each with two tasks")
+	churnTasks = flag.Int("churn.tasks", 1_000_000, "Churn: tasks to run and forget")
+)
+
+// The tests fill in the report, which is printed once they have all run.
+var report = struct{ versus, growth, bounds Table }{
+	versus: Table{{"Measure", "Runs", "yarnam", "Java at", "Java", "Times better", "Target"}},
+	bounds: Table{{"Measure", "Result", "Target"}},
+}
+
+func TestMain(m *testing.M) {
+	hadooptest.Main(m)
+	cluster := "Hadoop " + hadooptest.Version()
+	if *embedded {
+		cluster = "the embedded cluster"
+	}
+	fmt.Printf("\n%s, %d CPUs, comparisons on %s. Figures are medians, with the range of the runs.\n", runtime.Version(), runtime.NumCPU(), cluster)
+	for _, table := range []Table{report.versus, report.growth, report.bounds} {
+		if text := table.String(); text != "" {
+			fmt.Print("\n", text)
+		}
+	}
+}
+
+// figures are what runs have measured, by name.
+type figures map[string]Sample
+
+func (f figures) merge(more figures) {
+	for name, sample := range more {
+		f[name] = append(f[name], sample...)
+	}
+}
+
+// results are the figures of each side.
+type results map[side]figures
+
+// alternate has the sides take turns, with another going first in each round.
+func alternate(t *testing.T, rounds int, sides []side, run func(side) figures) results {
+	all := results{}
+	for _, s := range sides {
+		all[s] = figures{}
+	}
+	for round := range rounds {
+		for i := range sides {
+			s := sides[(round+i)%len(sides)]
+			got := run(s)
+			t.Log(s, got)
+			all[s].merge(got)
+		}
+	}
+	return all
+}
+
+// lower reports a figure of which less is better, against one Java side.
+func (r results) lower(measure, figure string, java side, target Target) {
+	ratio, verdict := Ratio(r[java][figure], r[ours][figure], target)
+	r.row(measure, figure, java, ratio, verdict)
+}
+
+func (r results) row(measure, figure string, java side, ratio, verdict string) {
+	own := r[ours][figure]
+	report.versus.Add(measure, strconv.Itoa(len(own)), own.String(), java.pace(), r[java][figure].String(), ratio, verdict)
+}
+
+// bound reports a figure that needs no comparison.
+func bound(measure string, sample Sample, target Target) {
+	report.bounds.Add(measure, sample.String(), target.Judge(sample.Median()))
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
