@@ -172,6 +172,9 @@ func TestCheckLeaks(t *testing.T) {
 		careless.Finish(t, records.FinalSucceeded, "")
 		wantFailure(t, b.CheckLeaks(), "succeeded with 2 more asked for")
 		wantFailure(t, b.CheckLeaks(), "succeeded with container_")
+		b.StopRM()
+		wantFailure(t, b.CheckLeaks(), "ResourceManager is stopped")
+		b.StartRM()
 	})
 }
 

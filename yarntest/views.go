@@ -62,7 +62,8 @@ func (c *Cluster) Nodes() []records.NodeReport { return c.rm.Nodes() }
 
 // CheckLeaks is for when the work is done. It fails if an unfinished application
 // still has asks or containers, if one had any when it reported success, or if a
-// grant was left unused until it expired.
+// grant was left unused until it expired. It also fails while the ResourceManager
+// is stopped, and after a restart sees only the nodes that have rejoined.
 func (c *Cluster) CheckLeaks() error {
 	if leaks := c.rm.Leaks(); len(leaks) > 0 {
 		return fmt.Errorf("yarntest: leaked:\n\t%s", strings.Join(leaks, "\n\t"))

@@ -103,6 +103,9 @@ func (m *Manager) Nodes() (reports []records.NodeReport) {
 // Leaks describes what applications have left behind, or still hold.
 func (m *Manager) Leaks() (leaks []string) {
 	m.locked(func() {
+		if !m.up && m.ctx.Err() == nil {
+			leaks = append(leaks, "cannot tell: the ResourceManager is stopped, and has forgotten all asks and containers")
+		}
 		for _, app := range m.submitted {
 			leaks = append(leaks, app.leaks...)
 			if !app.current().finishing() {
