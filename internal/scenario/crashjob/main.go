@@ -90,7 +90,7 @@ func (j job) run(ctx context.Context, m *master.Master) error {
 func (j job) spec(name string, p plan) master.Spec {
 	request := records.Request{Resource: records.Resource{MemoryMB: 128, VCores: 1}}
 	if j.attempt < p.PendingTill {
-		p.Node, request.Priority = "absent.invalid", 1
+		p.Node, request.Priority = "absent.invalid:1", 1
 	}
 	if p.Node != "" {
 		request.Placement = records.Placement{Hosts: []string{p.Node}, Required: true}
