@@ -8,7 +8,6 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 
 	"github.com/yarnam/yarnam/internal/store"
-	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
 )
 
@@ -86,16 +85,6 @@ func (f *FS) HDFS(ctx context.Context, name string) (*hdfs.Client, error) {
 		return nil, err
 	}
 	return h.Client()
-}
-
-// DelegationToken fetches a token for the HDFS that holds name, which renewer may renew. It needs a
-// Kerberos login. The token's service is the one that Hadoop's own clients look for.
-func (f *FS) DelegationToken(ctx context.Context, name, renewer string) (records.Token, error) {
-	h, err := f.hdfs(name)
-	if err != nil {
-		return records.Token{}, err
-	}
-	return h.DelegationToken(ctx, renewer)
 }
 
 func (f *FS) hdfs(name string) (*store.HDFS, error) {

@@ -12,7 +12,6 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 
 	"github.com/yarnam/yarnam/conf"
-	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
 )
 
@@ -121,22 +120,6 @@ func (h *HDFS) Client() (*hdfs.Client, error) {
 	// Nothing tells us when the caller is done, so the session's life is simply that of h.
 	s := &session{hdfs: h, life: h.life}
 	return s.newClient()
-}
-
-// DelegationToken fetches a token, and gives it the service name under which Hadoop looks for it.
-func (h *HDFS) DelegationToken(ctx context.Context, renewer string) (token records.Token, err error) {
-	service, err := h.dialer.TokenService(ctx, h.service)
-	if err != nil {
-		return records.Token{}, err
-	}
-	err = h.do(ctx, "get delegation token for", "/", func(c *hdfs.Client) error {
-		t, err := c.GetDelegationToken(renewer)
-		if err == nil {
-			token = records.Token{Kind: t.Kind, Service: service, Identifier: t.Identifier, Password: t.Password}
-		}
-		return err
-	})
-	return token, err
 }
 
 // Stat implements [Store].
