@@ -125,7 +125,7 @@ func TestNoSecretIsShown(t *testing.T) {
 		token := newToken(records.AMRMToken, "", "the identifier")
 		w.creds.AddToken(token)
 		time.AfterFunc(time.Second, func() { w.serve(rm1, ipc.ServerOptions{Password: passwords}) })
-		d, c := w.dialer(nil), w.client(conf.SchedulerPort, nil)
+		d, c := w.dialer(site{"ssl.client.keystore.password": string(token.Password)}), w.client(conf.SchedulerPort, nil)
 		mustEcho(t, c, "text")
 		w.serve(rm1, ipc.ServerOptions{Password: func([]byte) ([]byte, error) { return []byte("another"), nil }})
 		_, err := send(t.Context(), w.client(conf.SchedulerPort, nil), "echo", "text")

@@ -90,6 +90,10 @@ func NewDialer(o Options) (*Dialer, error) {
 	return d, nil
 }
 
+// Format implements [fmt.Formatter]. Every verb shows the user and no setting, as
+// site files may hold passwords.
+func (d Dialer) Format(f fmt.State, _ rune) { _, _ = fmt.Fprintf(f, "dialer of %v", d.creds) }
+
 // Config returns the site's settings.
 func (d *Dialer) Config() *conf.Config { return d.config }
 
