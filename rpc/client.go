@@ -205,7 +205,9 @@ func (c *Client) enlist(ctx context.Context, x *exchange, retry int) (*conn, err
 		if old.tokenSerial >= serial && old.enlist(x) {
 			return old, nil
 		}
-		old.retire()
+		if silent := old.retire(); silent { // perhaps with no caller left to fail over
+			c.server = (c.server + 1) % len(c.service.Addresses)
+		}
 	}
 	c.current = newConn(c, serial, x)
 	c.running.Go(c.current.run)

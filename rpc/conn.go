@@ -58,6 +58,7 @@ type conn struct {
 	writer      *exchange // the call that is being written
 	interrupted bool      // the socket has a write deadline for that call
 	retired     bool      // it takes no new calls, and ends after its last
+	silent      bool      // the server let a call's time run out, so the next is to be tried
 	lastCall    time.Time
 	lastPing    time.Time
 	watchdog    *time.Timer // nil until the connection is open
@@ -151,14 +152,16 @@ func (c *conn) enlist(x *exchange) bool {
 	return true
 }
 
-// retire lets the connection finish its calls, and then ends it.
-func (c *conn) retire() {
+// retire lets the connection finish its calls, and then ends it. It reports whether
+// the server has fallen silent.
+func (c *conn) retire() (silent bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.retired = true
 	if len(c.pending) == 0 {
 		c.end(errUnused)
 	}
+	return c.silent
 }
 
 // roundTrip sends an enlisted call and waits for its result.
@@ -172,6 +175,8 @@ func (c *conn) roundTrip(ctx context.Context, x *exchange) result {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.pending[x.header.GetCallId()] == x {
+			// Or callers with less patience than the connect timeout would never get past a dead host.
+			c.silent = c.silent || c.watchdog == nil && len(c.pending) == 1 && errors.Is(ctx.Err(), context.DeadlineExceeded)
 			c.remove(x)
 		}
 		return result{err: ctx.Err()}

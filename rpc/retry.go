@@ -9,7 +9,7 @@ import (
 
 // Retry says how long a call outlasts an outage.
 //
-// After a failure a call goes round the service's addresses at once. Then it
+// After a failure a call goes round the service's addresses without a pause. Then it
 // pauses between rounds for a quarter of the outage so far, so a short outage ends
 // promptly for the caller and a long one costs the server little.
 type Retry struct {

@@ -1,6 +1,7 @@
 package rpc_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/yarnam/yarnam/conf"
 	"github.com/yarnam/yarnam/internal/ipc"
@@ -143,6 +146,30 @@ func TestSilentServerIsLeft(t *testing.T) {
 		wantEqual(t, "outcome", mustEcho(t, w.client(conf.ClientPort, highAvailability()), "text"), rpc.Outcome{Tries: 2, Unanswered: true})
 		w.wantConns(2, 1)
 	})
+}
+
+func TestImpatientCallersReachTheNextServer(t *testing.T) {
+	for _, stage := range []string{"dial", "read"} {
+		t.Run(stage, func(t *testing.T) {
+			inWorld(t, func(t *testing.T, w *world) {
+				if w.listen(rm1); stage == "read" {
+					w.serve(rm1, ipc.ServerOptions{Handler: func(ctx context.Context, _ *ipc.Call) (proto.Message, error) {
+						<-ctx.Done()
+						return nil, ipc.ErrHangUp
+					}})
+				}
+				w.serve(rm2, ipc.ServerOptions{})
+				c := w.client(conf.ClientPort, highAvailability())
+				var err error
+				for range 30 { // each gives up before any of the client's own timeouts
+					ctx, cancel := context.WithTimeout(t.Context(), 7*time.Second)
+					_, err = send(ctx, c, "echo", "text")
+					cancel()
+				}
+				wantEqual(t, "the last error", err, nil)
+			})
+		})
+	}
 }
 
 func TestOnceMovesOnForTheNextCall(t *testing.T) {

@@ -45,7 +45,7 @@ func (c *conn) expire(now time.Time) {
 		if c.writer == x {
 			c.end(networkError{fmt.Errorf("the server read no request for %v", timeout)})
 		}
-		c.retired = true
+		c.retired, c.silent = true, true
 		c.remove(x)
 		x.done <- result{err: err}
 	}
