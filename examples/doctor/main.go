@@ -11,6 +11,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -80,8 +81,12 @@ func (d *doctor) examine(ctx context.Context, opts rpc.Options) {
 	for _, file := range opts.Config.Files() {
 		d.say("file", file)
 	}
-	resourceManagers := d.showResourceManagers(opts.Config)
-	nameNodes := d.showNameNodes(opts.Config)
+	resourceManagers, yarnErr := d.showResourceManagers(opts.Config)
+	nameNodes, hdfsErr := d.showNameNodes(opts.Config)
+	if err := cmp.Or(yarnErr, hdfsErr); err != nil {
+		d.fail("site files", err)
+		return
+	}
 	dialer, err := rpc.NewDialer(opts)
 	if err != nil {
 		d.fail("settings", err)

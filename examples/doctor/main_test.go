@@ -87,6 +87,28 @@ func TestAHealthyCluster(t *testing.T) {
 	expect(t, c.SiteDir(), nil, nil, 0, "identity: alice\n", "expires: never\n", "ok: ResourceManager: nodes: 2\n")
 }
 
+func TestADeadStandbyIsNoFailure(t *testing.T) {
+	addresses, err := yarntest.New(t, yarntest.Options{Nodes: 1}).Dialer().Config().ResourceManagers(conf.ClientPort)
+	if err != nil {
+		t.Fatal(err)
+	}
+	site := siteDir(t, map[string]string{
+		"yarn.resourcemanager.ha.enabled": "true", "yarn.resourcemanager.ha.rm-ids": "a,b", "ipc.client.connect.timeout": "3000",
+		"yarn.resourcemanager.hostname.a": "a.invalid", "yarn.resourcemanager.hostname.b": "127.0.0.1", "yarn.resourcemanager.address.b": addresses[0],
+	})
+	var knocked atomic.Bool
+	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+		if address == addresses[0] {
+			return new(net.Dialer).DialContext(ctx, network, address)
+		}
+		if knocked.Swap(true) { // only the client need wait
+			<-ctx.Done()
+		}
+		return nil, os.ErrDeadlineExceeded
+	}
+	expect(t, site, dial, []string{"-timeout", "3s"}, 0, "note: ResourceManager: a.invalid:8032", "ok: ResourceManager: nodes: 1\n")
+}
+
 func TestFailuresAreExplained(t *testing.T) {
 	failing := func(err error) dialFunc {
 		return func(context.Context, string, string) (net.Conn, error) { return nil, err }
@@ -96,7 +118,10 @@ func TestFailuresAreExplained(t *testing.T) {
 		t.Fatal(err)
 	}
 	expect(t, broken, nil, nil, 1, "FAILED: site files: conf: "+filepath.Join(broken, "core-site.xml")+":2")
-	expect(t, "", nil, []string{"-offline"}, 1, "FAILED: site files: conf: no ResourceManager address")
+	out := expect(t, "", nil, []string{"-offline"}, 1, "FAILED: site files: conf: no ResourceManager address")
+	if _, cause, _ := strings.Cut(out, "FAILED"); strings.Count(cause, "\n") != 1 {
+		t.Errorf("the cause is not the last line:\n%s", out)
+	}
 	expect(t, site, failing(syscall.ECONNREFUSED), nil, 1,
 		"FAILED: ResourceManager: a.invalid:8032", "FAILED: ResourceManager: b.invalid:8032", "FAILED: HDFS: nn.invalid:8020", "advice: nothing listens")
 	expect(t, site, failing(&net.DNSError{Err: "no such host"}), nil, 1, "advice: the host's name does not resolve")

@@ -11,7 +11,7 @@ import (
 )
 
 // showResourceManagers returns the addresses for clients.
-func (d *doctor) showResourceManagers(c *conf.Config) []string {
+func (d *doctor) showResourceManagers(c *conf.Config) ([]string, error) {
 	schedulers, schedulerErr := c.ResourceManagers(conf.SchedulerPort)
 	for _, address := range schedulers {
 		d.say("scheduler", address)
@@ -20,27 +20,21 @@ func (d *doctor) showResourceManagers(c *conf.Config) []string {
 	for _, address := range clients {
 		d.say("resourcemanager", address)
 	}
-	if err := cmp.Or(schedulerErr, clientErr); err != nil {
-		d.fail("site files", err)
-	}
-	return clients
+	return clients, cmp.Or(schedulerErr, clientErr)
 }
 
 // showNameNodes returns those of the default file system, if that is HDFS.
-func (d *doctor) showNameNodes(c *conf.Config) []string {
+func (d *doctor) showNameNodes(c *conf.Config) ([]string, error) {
 	defaultFS := c.Get("fs.defaultFS")
 	d.say("file system", defaultFS)
 	if !strings.HasPrefix(strings.ToLower(defaultFS), "hdfs:") {
-		return nil
+		return nil, nil
 	}
 	addresses, err := c.NameNodes("")
-	if err != nil {
-		d.fail("site files", err)
-	}
 	for _, address := range addresses {
 		d.say("namenode", address)
 	}
-	return addresses
+	return addresses, err
 }
 
 func (d *doctor) showSecurity(dialer *rpc.Dialer) {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"syscall"
+	"time"
 
 	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/rm"
@@ -38,7 +39,9 @@ func (d *doctor) try(ctx context.Context, dialer *rpc.Dialer, service string, ad
 	for _, err := range closed {
 		d.say("note", fmt.Sprintf("%s: %v (a standby, or down)", service, err))
 	}
-	ctx, cancel := context.WithTimeout(ctx, d.timeout)
+	// The client may wait for each dead host before it comes to a live one.
+	perHost, _ := dialer.Config().Duration("ipc.client.connect.timeout", 20*time.Second, time.Millisecond) // the dialer has checked it
+	ctx, cancel := context.WithTimeout(ctx, d.timeout+time.Duration(len(closed))*max(perHost, 0))
 	defer cancel()
 	if answer, err := ask(ctx, dialer); err != nil {
 		d.fail(service, err)
