@@ -72,7 +72,7 @@ func TestOfflineDialsAndResolvesNothing(t *testing.T) {
 	for _, dial := range []dialFunc{count, nil} {
 		expect(t, site, dial, []string{"-offline"}, 0,
 			"file: "+filepath.Join(site, "yarn-site.xml")+"\n", "scheduler: a.invalid:8030\n", "scheduler: b.invalid:18030\n",
-			"namenode: nn.invalid:8020\n", "protection: privacy\n", "identity: none: no credentials: the Kerberos ticket cache KCM:")
+			"namenode: nn.invalid:8020\n", "protection: privacy\n", "identity: none: no credentials: unsupported operation: the Kerberos ticket cache KCM:")
 	}
 	if n := dials.Load(); n != 0 {
 		t.Errorf("%d connections with -offline", n)

@@ -55,7 +55,7 @@ func parseCache(data []byte) (*ticket, error) {
 		return nil, errors.New("holds a damaged ticket")
 	}
 	if err := checkKey(best.key); err != nil {
-		return nil, fmt.Errorf("cannot be used, as %w (put %s first in default_tkt_enctypes in krb5.conf)", err, bestEnctype)
+		return nil, fmt.Errorf("cannot be used: %w (put %s first in default_tkt_enctypes in krb5.conf)", err, bestEnctype)
 	}
 	return best, nil
 }

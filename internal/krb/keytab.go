@@ -62,7 +62,7 @@ func readKeytab(name string, wanted Principal) (*secret, error) {
 	owner := matches[0]
 	usable := slices.DeleteFunc(slices.Clone(keys[owner]), func(k longTermKey) bool { return checkKey(k.EncryptionKey) != nil })
 	if len(usable) == 0 {
-		return nil, fmt.Errorf("keytab %s has no usable key for %s, as %w: export one of type %s",
+		return nil, fmt.Errorf("keytab %s has no usable key for %s: %w: export one of type %s",
 			path, owner, checkKey(keys[owner][0].EncryptionKey), bestEnctype)
 	}
 	return &secret{owner: owner, source: "keytab " + path, keys: usable}, nil
