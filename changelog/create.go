@@ -6,14 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/internal/store"
 )
 
+// draftPrefix begins the name of an epoch that Create has yet to complete.
+const draftPrefix = ".draft-"
+
 // Create makes an empty log in dir, a name as package dfs takes them. It creates dir if need be, and
-// fails with [fs.ErrExist] if a log is there. The submitter calls it, not the AM: then a log that has
-// gone missing is an error, and is not mistaken for a first attempt.
+// fails with [fs.ErrExist] if a log is there. It refuses a directory that holds anything else. The
+// submitter calls it, not the AM: then a log that has gone missing is an error, and is not mistaken for a
+// first attempt.
 func Create(ctx context.Context, files *dfs.FS, dir string) error {
 	s, root, err := locate(ctx, files, dir)
 	if err != nil {
@@ -24,7 +29,7 @@ func Create(ctx context.Context, files *dfs.FS, dir string) error {
 
 func create(ctx context.Context, s store.Store, root store.Location) error {
 	// The epoch gets its name last, so a Create that fails leaves no half of a log.
-	draft := root.Join(".draft-" + rand.Text())
+	draft := root.Join(draftPrefix + rand.Text())
 	if err := s.MkdirAll(ctx, draft.Path); err != nil {
 		return err
 	}
@@ -48,6 +53,11 @@ func checkVacant(ctx context.Context, s store.Store, root store.Location) error 
 	names, err := s.List(ctx, root.Path)
 	if err == nil && len(epochsIn(names)) > 0 {
 		return fs.ErrExist
+	}
+	for _, name := range names {
+		if !strings.HasPrefix(name, draftPrefix) {
+			return fmt.Errorf("the directory holds %q: a log needs one of its own, which is deleted with it", name)
+		}
 	}
 	return err
 }

@@ -78,6 +78,9 @@ func TestWrongPlace(t *testing.T) {
 				t.Errorf("got %v, want %v and %q", test.err, test.want, test.says)
 			}
 		}
+		if err := Create(ctx, p.files, p.dir+"/other"); err == nil || !strings.Contains(err.Error(), `holds "file"`) {
+			t.Errorf("a directory with a file in it gave %v", err)
+		}
 		if opening(p.dir, Options{Attempt: -1}) == nil || Create(ctx, nil, p.dir) == nil {
 			t.Error("bad arguments were accepted")
 		}
