@@ -9,9 +9,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
+	"github.com/yarnam/yarnam/internal/store"
 	"github.com/yarnam/yarnam/records"
 )
 
@@ -26,7 +25,7 @@ func (f *FS) StageArchive(ctx context.Context, dir, localPath string) (records.L
 	stage := f.stageDirectory
 	if !info.IsDir() {
 		stage = f.StageFile
-		if err := checkArchiveName(localPath); err != nil {
+		if err := store.CheckArchiveName(localPath); err != nil {
 			return records.LocalResource{}, err
 		}
 	}
@@ -36,15 +35,6 @@ func (f *FS) StageArchive(ctx context.Context, dir, localPath string) (records.L
 	}
 	resource.Type = records.Archive
 	return resource, nil
-}
-
-// checkArchiveName refuses a file that a NodeManager would silently leave packed.
-func checkArchiveName(name string) error {
-	endings := []string{".zip", ".jar", ".tar", ".tar.gz", ".tgz"}
-	if slices.ContainsFunc(endings, func(e string) bool { return strings.HasSuffix(strings.ToLower(name), e) }) {
-		return nil
-	}
-	return fmt.Errorf("stage %s: YARN unpacks only files whose names end in %s", name, strings.Join(endings, ", "))
 }
 
 func (f *FS) stageDirectory(ctx context.Context, dir, localPath string) (records.LocalResource, error) {

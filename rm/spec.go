@@ -77,7 +77,8 @@ type Spec struct {
 	StagingDir string
 	// Keytab is the path of a local keytab, with which the AM gets new tokens
 	// for as long as it runs. Without one a secure application lasts only as
-	// long as its first tokens, usually a week. Tasks never get the keytab.
+	// long as its first tokens, usually a week. The keytab is put in no task's
+	// container, but it is staged as the user, so a task's HDFS token can read it.
 	Keytab string
 	// Principal picks one of the keytab's principals, if it has several.
 	Principal string

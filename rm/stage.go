@@ -18,6 +18,7 @@ import (
 	"github.com/yarnam/yarnam/internal/amenv"
 	"github.com/yarnam/yarnam/internal/delegation"
 	"github.com/yarnam/yarnam/internal/script"
+	"github.com/yarnam/yarnam/internal/store"
 	"github.com/yarnam/yarnam/records"
 )
 
@@ -107,8 +108,8 @@ func (s Spec) urls() (urls []string) {
 func (c *Client) stageFile(ctx context.Context, dir string, f File) (records.LocalResource, error) {
 	if f.URL != "" {
 		resource, err := c.fs.Resource(ctx, f.URL)
-		if f.Unpack {
-			resource.Type = records.Archive
+		if err == nil && f.Unpack {
+			resource.Type, err = records.Archive, store.CheckArchiveName(resource.URL)
 		}
 		return resource, err
 	}

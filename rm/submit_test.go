@@ -252,6 +252,19 @@ func TestAFailedUploadLeavesNothing(t *testing.T) {
 	})
 }
 
+func TestOnlyArchivesAreUnpacked(t *testing.T) {
+	onVirtualTime(t, func(t *testing.T, _ *yarntest.Cluster, client *rm.Client, spec rm.Spec, dir string) {
+		plain := writeFile(t, "no archive")
+		for _, file := range []rm.File{{Path: plain, Unpack: true}, {URL: "file://" + plain, Unpack: true}} {
+			spec.Files = []rm.File{file}
+			if _, err := client.Submit(t.Context(), spec); err == nil || !strings.Contains(err.Error(), ".tar.gz") {
+				t.Errorf("%+v gave %v, want the endings that YARN unpacks", file, err)
+			}
+			wantEmpty(t, dir)
+		}
+	})
+}
+
 func TestWaitBacksOffAndOutlastsAnOutage(t *testing.T) {
 	onVirtualTime(t, func(t *testing.T, cluster *yarntest.Cluster, client *rm.Client, spec rm.Spec, _ string) {
 		app, err := client.Submit(t.Context(), spec)
