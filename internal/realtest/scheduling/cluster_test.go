@@ -10,6 +10,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -31,7 +32,13 @@ const handlerKey = "yarn.resourcemanager.placement-constraints.handler"
 // host returns the nth host of a rack, both counted from 1.
 func host(rack, n int) string { return fmt.Sprintf("127.0.%d.%d", rack, n) }
 
-func rackOf(node records.NodeID) string { return "/rack" + strings.Split(node.Host, ".")[2] }
+// rackOf goes by the third byte of the address. A real node has a name, for 127.0.0.1.
+func rackOf(node records.NodeID) string {
+	if parts := strings.Split(node.Host, "."); net.ParseIP(node.Host) != nil {
+		return "/rack" + parts[2]
+	}
+	return "/rack0"
+}
 
 // racked returns a real ResourceManager that names nodes by host, as it does by
 // default, with two simulated nodes in each of /rack1, /rack2 and /rack3.
