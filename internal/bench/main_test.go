@@ -29,7 +29,7 @@ var (
 	logRuns    = flag.Int("log.runs", 3, "Log: runs of each side")
 	logCallers = flag.Int("log.callers", 1000, "Log: concurrent callers")
 	logLength  = flag.Duration("log.length", 2*time.Second, "Log: how long records are counted")
-	logWarmUp  = flag.Int("log.warmup", 500, "Log: Java's records before the counted ones")
+	logWarmUp  = flag.Int("log.warmup", 300, "Log: Java's records before the counted ones")
 
 	largeRuns  = flag.Int("large.runs", 1, "LargeJob: runs of each side")
 	largeTasks = flag.Int("large.tasks", 100_000, "LargeJob: tasks")

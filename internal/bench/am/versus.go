@@ -87,12 +87,12 @@ func until(ctx context.Context, done func() bool) error {
 	return context.Cause(ctx)
 }
 
-// idle counts heartbeats while count tasks wait for a host that has no node.
+// idle counts heartbeats while count tasks wait for a node that does not exist.
 func (j *job) idle(ctx context.Context) error {
 	return j.master(ctx, 0, func(ctx context.Context, m *master.Master) error {
 		for i := range j.count {
 			stuck := spec(strconv.Itoa(i), "true")
-			stuck.Request.Placement = records.Placement{Hosts: []string{"127.255.0.1"}, Required: true}
+			stuck.Request.Placement = records.Placement{Hosts: []string{"127.255.0.1:1"}, Required: true}
 			if _, err := m.Start(ctx, stuck); err != nil {
 				return err
 			}
