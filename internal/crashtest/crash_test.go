@@ -44,17 +44,26 @@ func atEveryPoint(t *testing.T, f fault) {
 	for _, target := range points {
 		t.Run(target.String(), func(t *testing.T) {
 			t.Parallel()
-			w := keepsPromises(t, schedule{at: func(p point) fault {
-				if p == target {
-					return f
+			// How many changes share a commit depends on the order of goroutines, so a
+			// run may have fewer points of a kind. Then its last one is struck.
+			for at := target; at.nth > 0; at.nth-- {
+				if slices.Contains(keepsPromises(t, strike(at, f)).points, at) {
+					return
 				}
-				return none
-			}})
-			if !slices.Contains(w.points, target) {
-				t.Errorf("the run never came to %v", target)
 			}
+			t.Errorf("no run came to %v, or to an earlier point of its kind", target)
 		})
 	}
+}
+
+// strike returns a schedule with one fault.
+func strike(at point, f fault) schedule {
+	return schedule{at: func(p point) fault {
+		if p == at {
+			return f
+		}
+		return none
+	}}
 }
 
 func TestCrashAtEveryStep(t *testing.T) { atEveryPoint(t, crash) }
@@ -78,12 +87,9 @@ func TestRandomSchedules(t *testing.T) {
 
 // With a disk that acknowledges commits too early, launches overtake the log.
 func TestCheckerCatchesALaunchBeforeItsRecord(t *testing.T) {
-	w := run(t, schedule{lyingDisk: true, at: func(p point) fault {
-		if p == (point{kind: "startContainers", after: true, nth: 2}) {
-			return crash
-		}
-		return none
-	}})
+	s := strike(point{kind: "startContainers", after: true, nth: 2}, crash)
+	s.lyingDisk = true
+	w := run(t, s)
 	breaches := strings.Join(w.check.breaches, "\n")
 	for _, want := range []string{"is launched before it is logged", "starts twice"} {
 		if !strings.Contains(breaches, want) {
