@@ -3,6 +3,7 @@ package hadooptest
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -153,7 +154,10 @@ func (c *Cluster) SignalContainer(t testing.TB, containerID string, sig syscall.
 	must(t, poll(containerID+" to run", func() (bool, error) {
 		for _, path := range c.glob("nm*/local/nmPrivate/*/" + containerID + "/*.pid") {
 			if pid, ok := containerPID(path, containerID); ok {
-				return true, syscall.Kill(-pid, sig)
+				// The pid file is written a moment before the process group is made.
+				if err := syscall.Kill(-pid, sig); !errors.Is(err, syscall.ESRCH) {
+					return true, err
+				}
 			}
 		}
 		return false, nil
