@@ -43,7 +43,7 @@ type Expected struct {
 // out to be running. If it is gone, its exit comes from the ResourceManager or
 // from its node. If neither has one, or the node stays away for
 // [Options.RecoveryWait], it is released and ends with ExitUnknown. Where
-// [Registration.SurvivorsKnown] is false, take them all as running: they are
+// [Registration.SurvivorsUnknown] is set, take them all as running: they are
 // checked in the same way, but no Survived is sent.
 func (c *Client) Expect(containers ...Expected) {
 	c.do(func(now time.Time) {

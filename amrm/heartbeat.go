@@ -71,7 +71,12 @@ func (c *Client) heartbeat() error {
 	if url != "" {
 		request.TrackingUrl = &url
 	}
+	began := time.Now()
 	err = c.allocate(request, reply)
+	c.dialer.Hooks().Heartbeat(rpc.HeartbeatInfo{
+		Released: len(request.GetRelease()), Granted: len(reply.GetAllocatedContainers()),
+		Completed: len(reply.GetCompletedContainerStatuses()), Duration: time.Since(began), Err: err,
+	})
 	switch {
 	case errors.Is(err, rpc.ErrNotRegistered), isCommand(reply, pb.AMCommand_AM_RESYNC):
 		return c.resync()

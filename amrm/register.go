@@ -22,9 +22,9 @@ import (
 // A Registration is what the ResourceManager told the attempt when it registered.
 type Registration struct {
 	Attempt records.AttemptID
-	// SurvivorsKnown is false if the reply was lost, which the ResourceManager
-	// does not repeat. Only Attempt is set then.
-	SurvivorsKnown bool
+	// SurvivorsUnknown says that the reply was lost, which the ResourceManager
+	// does not repeat. Beside it only Attempt is set then.
+	SurvivorsUnknown bool
 	// Survivors are the running containers of earlier attempts. Each ends with a [Completed].
 	Survivors []records.Container
 	Queue     string
@@ -63,10 +63,10 @@ func Register(ctx context.Context, d *rpc.Dialer, o Options) (*Client, error) {
 	}
 	reg := registrationFromPB(reply, d.Config())
 	c.table = asks.New(time.Now(), config, reg)
-	c.registration = Registration{Attempt: config.Attempt}
+	c.registration = Registration{Attempt: config.Attempt, SurvivorsUnknown: true}
 	if !reg.Lost {
 		c.registration = Registration{
-			Attempt: config.Attempt, SurvivorsKnown: true, Survivors: reg.Survivors,
+			Attempt: config.Attempt, Survivors: reg.Survivors,
 			Queue: reply.GetQueue(), ACLs: convert.ACLsFromPB(reply.GetApplication_ACLs()),
 			ResourceTypes: reg.Types, Profiles: reg.Profiles, ClientKey: reply.GetClientToAmTokenMasterKey(),
 		}

@@ -26,7 +26,7 @@ var (
 	// ErrVersion means that a newer version of this library wrote the log.
 	ErrVersion = errors.New("unknown format version")
 
-	// ErrUnavailable means that the file system kept failing for [Options.Timeout].
+	// ErrUnavailable means that the file system kept failing for [Options.OutageLimit].
 	ErrUnavailable = errors.New("file system unavailable")
 
 	// ErrTooLarge means that a commit exceeds [MaxNameLen], [MaxValueLen] or [MaxCommitSize].

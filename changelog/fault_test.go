@@ -260,9 +260,9 @@ func TestOutage(t *testing.T) {
 		want     error
 		returnAt time.Duration
 	}{
-		{"short", DefaultTimeout - 5*time.Second, func(context.Context) error { return errInjected }, nil, 0},
-		{"long", time.Hour, func(context.Context) error { return errInjected }, ErrUnavailable, DefaultTimeout},
-		{"silent", time.Hour, hang, ErrUnavailable, DefaultTimeout},
+		{"short", DefaultOutageLimit - 5*time.Second, func(context.Context) error { return errInjected }, nil, 0},
+		{"long", time.Hour, func(context.Context) error { return errInjected }, ErrUnavailable, DefaultOutageLimit},
+		{"silent", time.Hour, hang, ErrUnavailable, DefaultOutageLimit},
 		{"denied", time.Hour, func(context.Context) error { return fs.ErrPermission }, fs.ErrPermission, 0},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -307,7 +307,7 @@ func TestWriterOfDeletedLog(t *testing.T) {
 	})
 }
 
-func TestLongestTimeout(t *testing.T) {
+func TestLongestOutageLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, began := inMemory(t).create(), time.Now()
 		l, err := Open(p.context(func(_ context.Context, _ storetest.Op, do func() error) error {
@@ -315,7 +315,7 @@ func TestLongestTimeout(t *testing.T) {
 				return errInjected
 			}
 			return do()
-		}), p.files, p.dir, Options{Timeout: math.MaxInt64})
+		}), p.files, p.dir, Options{OutageLimit: math.MaxInt64})
 		check(t, err)
 		check(t, l.Close())
 	})

@@ -11,12 +11,13 @@ import (
 	"time"
 
 	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/internal/store"
 	"github.com/yarnam/yarnam/rpc"
 )
 
-// DefaultTimeout is the default of [Options.Timeout]. It is half of the time after which, by default,
+// DefaultOutageLimit is the default of [Options.OutageLimit]. It is half of the time after which, by default,
 // the ResourceManager gives up on a silent AM.
-const DefaultTimeout = 5 * time.Minute
+const DefaultOutageLimit = 5 * time.Minute
 
 // Options configure [Open].
 type Options struct {
@@ -24,14 +25,15 @@ type Options struct {
 	// attempts, and fails with [ErrFenced] if a later attempt has opened the log.
 	Attempt int
 
-	// Timeout is the longest outage of the file system that the log waits out, before it fails with
-	// [ErrUnavailable]. The default is [DefaultTimeout].
-	Timeout time.Duration
+	// OutageLimit is the longest outage of the file system that the log waits out, before it fails with
+	// [ErrUnavailable]. The default is [DefaultOutageLimit].
+	OutageLimit time.Duration
 }
 
 // A Log is a change log that is open for writing. It is safe for concurrent use.
 type Log struct {
 	writer *writer // belongs to run
+	hook   func(rpc.CommitInfo)
 	stop   context.CancelCauseFunc
 	wake   chan struct{} // signals a new batch
 	done   chan struct{} // closed when run has returned
@@ -57,14 +59,14 @@ func Open(ctx context.Context, files *dfs.FS, dir string, options Options) (*Log
 }
 
 func open(ctx context.Context, files *dfs.FS, dir string, options Options, growth int) (*Log, error) {
-	if options.Attempt < 0 || options.Timeout < 0 {
-		return nil, fmt.Errorf("change log: Attempt and Timeout must not be negative: %+v", options)
+	if options.Attempt < 0 || options.OutageLimit < 0 {
+		return nil, fmt.Errorf("change log: Attempt and OutageLimit must not be negative: %+v", options)
 	}
 	s, root, err := locate(ctx, files, dir)
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{store: s, root: root, timeout: cmp.Or(options.Timeout, DefaultTimeout), growth: growth}
+	w := &writer{store: s, root: root, timeout: cmp.Or(options.OutageLimit, DefaultOutageLimit), growth: growth}
 	state, err := w.takeOver(ctx, options.Attempt)
 	if err != nil {
 		return nil, nameLog(root, err)
@@ -73,6 +75,7 @@ func open(ctx context.Context, files *dfs.FS, dir string, options Options, growt
 
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	l := &Log{writer: w, stop: stop, wake: make(chan struct{}, 1), done: make(chan struct{}), state: state}
+	l.hook = (*store.Mounts)(files).Dialer().Hooks().Commit
 	go l.run(life)
 	return l, nil
 }
@@ -88,10 +91,16 @@ func (l *Log) Commit(ctx context.Context, changes ...Record) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	began := time.Now()
 	payload, err := encodeCommit(changes)
-	if err != nil {
-		return nameLog(l.writer.root, err)
+	if err = nameLog(l.writer.root, err); err == nil {
+		err = l.commit(ctx, payload)
 	}
+	l.hook(rpc.CommitInfo{Records: len(changes), Bytes: len(payload), Duration: time.Since(began), Err: err})
+	return err
+}
+
+func (l *Log) commit(ctx context.Context, payload []byte) error {
 	b, err := l.enqueue(payload)
 	if err != nil {
 		return err

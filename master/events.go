@@ -19,6 +19,11 @@ type TaskChanged struct {
 	Status Status
 }
 
+// TaskForgotten reports that a task's name is free again. It is the task's last event.
+type TaskForgotten struct {
+	Task *Task
+}
+
 // PreemptionNotice warns that the cluster means to take a task's container,
 // by default in 15 seconds. That is the time to have it save its work, perhaps
 // by a signal through [Task.Handle]. It comes once for a try.
@@ -49,6 +54,7 @@ type NodeReadmitted struct {
 }
 
 func (TaskChanged) event()      {}
+func (TaskForgotten) event()    {}
 func (PreemptionNotice) event() {}
 func (NodeChanged) event()      {}
 func (NodeExcluded) event()     {}

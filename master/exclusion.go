@@ -60,6 +60,8 @@ type excludedNode struct {
 	id        records.NodeID
 	place     string
 	tokenless bool // no launch can work there, so it is never readmitted early
+	cause     string
+	until     time.Time
 	expiry    *time.Timer
 }
 
@@ -128,6 +130,7 @@ func (e *exclusions) endIfStranded() {
 // exclude tells the ResourceManager only once a later attempt can undo that.
 func (e *exclusions) exclude(n excludedNode, d time.Duration, cause string) {
 	m := e.m
+	n.cause, n.until = cause, time.Now().Add(d)
 	n.expiry = time.AfterFunc(d, func() { m.whileOpen(func() { e.readmit(n.place) }) })
 	e.excluded = append(e.excluded, n)
 	m.log.Warn("excluding a node where launches fail", zap.Stringer("node", n.id), zap.String("cause", cause))
@@ -257,43 +260,4 @@ func (e *exclusions) stopTimers() {
 	if e.stranded != nil {
 		e.stranded.Stop()
 	}
-}
-
-// Exclude asks for no more containers on the named hosts, racks or nodes, until
-// [Master.Readmit]. What already runs there goes on. See [amrm.Client.Exclude].
-//
-// It is not logged. The ResourceManager hands it on to the next attempt only if
-// it keeps containers and has not restarted, so call it in every attempt.
-func (m *Master) Exclude(places ...string) error {
-	return m.locked(func() error {
-		if err := m.am.Exclude(places...); err != nil {
-			return err
-		}
-		for _, place := range places {
-			m.exclusions.manual[m.exclusions.placeNamed(place)] = true
-		}
-		m.exclusions.trim()
-		return nil
-	})
-}
-
-// Readmit undoes [Master.Exclude], and ends the master's own exclusion of a
-// node that is named by its host or its id.
-func (m *Master) Readmit(places ...string) error {
-	return m.locked(func() error {
-		if err := m.am.Readmit(places...); err != nil {
-			return err
-		}
-		e := &m.exclusions
-		for _, name := range places {
-			delete(e.manual, e.placeNamed(name))
-			e.readmit(e.placeNamed(name))
-		}
-		for _, n := range slices.Clone(e.excluded) {
-			if slices.Contains(places, n.id.Host) {
-				e.readmit(n.place)
-			}
-		}
-		return nil
-	})
 }

@@ -45,8 +45,10 @@ type Master struct {
 	journal    journal
 	recovery   recovery
 	exclusions exclusions
+	stats      Stats
 
-	enrolled, ended int  // tasks, forgotten ones included
+	enrolled, ended int // tasks, forgotten ones included
+	progress        float64
 	ownProgress     bool // the caller reports progress
 }
 

@@ -40,7 +40,7 @@ type Options struct {
 	NoChangeLog bool
 	// OutageLimit is how long the log's file system may be out before the
 	// attempt ends. Nothing is launched or reported ended meanwhile. The
-	// default is [changelog.DefaultTimeout].
+	// default is [changelog.DefaultOutageLimit].
 	OutageLimit time.Duration
 
 	// Interval, RecoveryWait and Rack are as in [amrm.Options].
@@ -79,6 +79,7 @@ func Open(ctx context.Context, opts Options) (*Master, error) {
 		values:    map[string][]byte{},
 		listeners: map[*listener]struct{}{},
 		waiters:   map[*waiter]struct{}{},
+		stats:     Stats{Opened: time.Now()},
 		journal:   journal{wake: make(chan struct{}, 1)},
 		recovery:  recovery{awaited: map[records.ContainerID]Try{}, done: make(chan struct{})},
 	}
@@ -115,7 +116,7 @@ func (m *Master) open(ctx context.Context, opts Options) (err error) {
 
 	var state changelog.State
 	if m.logDir != "" {
-		logOpts := changelog.Options{Attempt: int(m.attempt.Attempt), Timeout: opts.OutageLimit}
+		logOpts := changelog.Options{Attempt: int(m.attempt.Attempt), OutageLimit: opts.OutageLimit}
 		if m.journal.log, err = changelog.Open(ctx, m.fs, m.logDir, logOpts); err != nil {
 			return err
 		}
@@ -142,7 +143,7 @@ func (m *Master) connect(ctx context.Context, opts Options) (err error) {
 		Interval: opts.Interval, RecoveryWait: opts.RecoveryWait, Rack: opts.Rack,
 		ManualAck: m.logDir != "",
 		// The log gives up first, and its error names the cause.
-		AckTimeout: cmp.Or(opts.OutageLimit, changelog.DefaultTimeout) + time.Minute,
+		AckTimeout: cmp.Or(opts.OutageLimit, changelog.DefaultOutageLimit) + time.Minute,
 	})
 	return err
 }

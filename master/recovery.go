@@ -117,7 +117,7 @@ func (m *Master) join(state changelog.State, reg amrm.Registration) {
 	}
 	m.am.Expect(expected...)
 
-	plan := changelog.Join(live, changelog.View{Survivors: reg.Survivors, SurvivorsUnknown: !reg.SurvivorsKnown})
+	plan := changelog.Join(live, changelog.View{Survivors: reg.Survivors, SurvivorsUnknown: reg.SurvivorsUnknown})
 	for _, c := range reg.Survivors {
 		if tr := m.tries[c.ID]; tr != nil {
 			tr.describe(c)
@@ -190,7 +190,7 @@ func (u *unit) restore(retries changelog.Retries, state changelog.State) {
 func (t *Task) restore(logged changelog.Task, state changelog.State) {
 	last := logged.Last
 	c := records.Container{ID: last.ID, Node: last.Node, HTTPAddress: last.HTTPAddress, Resource: last.Resource}
-	t.status = Status{Try: last.Try, Container: c, Exit: logged.Exit}
+	t.status = Status{Try: last.Try, Container: c, Started: last.Time, Exit: logged.Exit, Exited: logged.Exited}
 	t.ending = ending{task: t.name, exit: logged.Exit, time: logged.Exited}
 	if _, live := state.Live[last.ID]; live {
 		tr := t.unit.m.track(t, c, started)

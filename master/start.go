@@ -100,6 +100,7 @@ func (u *unit) enrol() {
 	m := u.m
 	for _, t := range u.tasks {
 		m.enrolled++
+		m.stats.Pending++
 		t.order, m.tasks[t.name] = m.enrolled, t
 	}
 	if u.group != "" {
@@ -164,6 +165,8 @@ func (u *unit) forget() (c change, _ error) {
 		delete(u.m.groups, u.group)
 		for _, t := range u.tasks {
 			delete(u.m.tasks, t.name)
+			u.m.stats.Ended--
+			u.m.publish(TaskForgotten{Task: t})
 		}
 	})
 	return c, nil

@@ -40,10 +40,14 @@ type Status struct {
 	Try int
 	// Container is that of the latest try, without its token.
 	Container records.Container
+	// Started is when the latest try was logged, just before its launch.
+	Started time.Time
 	// LogURL is the node's page for the latest try's log files.
 	LogURL string
-	// Exit is that of the latest try to have ended, if any has.
-	Exit records.Exit
+	// Exit is that of the latest try to have ended, if any has, and Exited is
+	// when a master heard of it. It is before Started while a later try runs.
+	Exit   records.Exit
+	Exited time.Time
 	// Err is the [*TaskError] of a task that has ended without success.
 	Err error
 	// Failures and Interruptions are the counts that [Retry] bounds.
@@ -89,20 +93,29 @@ func (t *Task) announce() {
 	m.reportProgress()
 }
 
-func (t *Task) show(state State, retries changelog.Retries) {
+func (t *Task) enter(state State) {
+	stats := &t.unit.m.stats
+	*stats.tasksIn(t.status.State)--
+	*stats.tasksIn(state)++
 	t.status.State = state
+}
+
+func (t *Task) show(state State, retries changelog.Retries) {
+	t.enter(state)
 	t.status.Failures, t.status.Interruptions = retries.Failures, retries.Interruptions
 	t.announce()
 }
 
 func (t *Task) showTry(tr *try, state State) {
-	t.status.State, t.status.Try, t.status.Container = state, tr.number, tr.public().Container
+	t.enter(state)
+	t.status.Try, t.status.Container = tr.number, tr.public().Container
 	t.announce()
 }
 
 // showExit makes no announcement: the change of state that follows it does.
-func (t *Task) showExit(exit records.Exit) {
-	t.status.Exit = exit
+func (t *Task) showExit(exit records.Exit, at time.Time) {
+	t.status.Exit, t.status.Exited = exit, at
+	t.unit.m.stats.countExit(exit)
 	if exit.Blame() != records.BlameNobody {
 		t.unit.m.log.Info("try did not succeed", zap.String("task", t.name), zap.Int("try", t.status.Try),
 			zap.Stringer("container", t.status.Container.ID), zap.Stringer("exit", exit))

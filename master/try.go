@@ -65,10 +65,10 @@ func (tr *try) public() Try {
 	return Try{Task: tr.task.name, Number: tr.number, Container: c}
 }
 
-func (tr *try) logged() changelog.Container {
+func (tr *try) logged(now time.Time) changelog.Container {
 	c, t := tr.container, tr.task
 	return changelog.Container{
-		ID: c.ID, Node: c.Node, HTTPAddress: c.HTTPAddress, Resource: c.Resource, Time: time.Now(),
+		ID: c.ID, Node: c.Node, HTTPAddress: c.HTTPAddress, Resource: c.Resource, Time: now,
 		Task: t.name, Version: t.unit.version, Try: tr.number, Spread: t.spec.Request.Placement.Spread, Grace: tr.grace,
 	}
 }
@@ -232,13 +232,14 @@ func (tr *try) settle(reported records.Exit) {
 	tr.updated(fmt.Errorf("%w: its try has ended", ErrNotRunning))
 	m.untrack(tr)
 	m.exclusions.ended(tr.container.Node, exit)
-	t.ending = ending{task: t.name, exit: exit, time: time.Now()}
+	now := time.Now()
+	t.ending = ending{task: t.name, exit: exit, time: now}
 
 	var c change
-	c.record(changelog.ContainerRemoved{ID: id, Exit: exit, Time: t.ending.time})
+	c.record(changelog.ContainerRemoved{ID: id, Exit: exit, Time: now})
 	c.then(func() {
 		m.am.Ack(id)
-		t.showExit(exit)
+		t.showExit(exit, now)
 		m.recovery.ended(tr.public(), exit)
 	})
 	t.unit.tryEnded(exit, &c)

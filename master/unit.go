@@ -141,12 +141,12 @@ func (u *unit) begin() {
 	u.phase, u.live, u.halting = running, len(u.tasks), false
 	u.round++
 
-	change := u.describe()
+	change, now := u.describe(), time.Now()
 	tries := make([]*try, len(u.tasks))
 	for i, t := range u.tasks {
 		tries[i] = t.try
 		t.try.stage, t.try.number, t.try.grace = preparing, u.round, u.policy.grace
-		change.record(changelog.ContainerAdded{Container: t.try.logged()})
+		change.record(changelog.ContainerAdded{Container: t.try.logged(now)})
 	}
 	change.then(func() {
 		var peers []Try
@@ -155,7 +155,9 @@ func (u *unit) begin() {
 				peers = append(peers, tr.public())
 			}
 		}
+		u.m.stats.Tries += len(tries)
 		for _, tr := range tries {
+			tr.task.status.Started = now
 			tr.task.showTry(tr, Launching)
 			tr.launch(peers)
 		}
@@ -297,7 +299,10 @@ func (u *unit) end(outcome changelog.Outcome, cause string) change {
 	for _, t := range u.tasks {
 		c.record(changelog.TaskEnded{Name: t.name, Version: u.version, Outcome: outcome, Cause: cause})
 	}
-	c.then(func() { u.showEnd(outcome, cause) })
+	c.then(func() {
+		u.m.stats.countEnds(outcome, len(u.tasks))
+		u.showEnd(outcome, cause)
+	})
 	return c
 }
 

@@ -28,6 +28,7 @@ type Client struct {
 	pool     *pool
 	patience time.Duration
 	unsure   tally
+	hook     func(rpc.LaunchInfo)
 }
 
 // New returns a client that dials each node when it first needs to.
@@ -46,7 +47,7 @@ func New(d *rpc.Dialer, o Options) (*Client, error) {
 	if patience <= 0 { // Hadoop's "for ever"
 		patience = defaultPatience
 	}
-	return &Client{pool: newPool(d, cmp.Or(o.MaxConnections, 256)), patience: cmp.Or(o.Patience, patience)}, nil
+	return &Client{pool: newPool(d, cmp.Or(o.MaxConnections, 256)), patience: cmp.Or(o.Patience, patience), hook: d.Hooks().Launch}, nil
 }
 
 // Close ends all requests with [rpc.ErrClosed], and waits for the client's goroutines.

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/yarnam/yarnam/internal/convert"
 	"github.com/yarnam/yarnam/internal/pb"
 	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
 )
 
 // A Launch is a grant and what to run in it.
@@ -37,6 +39,7 @@ func (c *Client) Start(ctx context.Context, container records.Container, what re
 // StartAll is [Client.Start] for many containers at once. Each fails alone.
 // The results are in the order of launches.
 func (c *Client) StartAll(ctx context.Context, launches ...Launch) []Result[*Handle] {
+	began := time.Now()
 	results := make([]Result[*Handle], len(launches))
 	jobs := make([]*job, len(launches))
 	for i, l := range launches {
@@ -49,7 +52,9 @@ func (c *Client) StartAll(ctx context.Context, launches ...Launch) []Result[*Han
 		if jobs[i] == nil {
 			o.err = results[i].Err
 		}
-		results[i] = c.started(results[i].Value, o)
+		h := results[i].Value
+		results[i] = c.started(h, o)
+		c.hook(rpc.LaunchInfo{Container: h.id, Node: h.node, Duration: time.Since(began), Err: results[i].Err})
 	}
 	return results
 }

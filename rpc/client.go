@@ -170,12 +170,10 @@ func (c *Client) try(ctx context.Context, conn *conn, call Call, x *exchange, ou
 	}
 	outcome.Tries++
 	outcome.Unanswered = outcome.Unanswered || x.sent && !r.answered
-	if hook := c.dialer.hooks.RPC; hook != nil {
-		hook(Try{
-			Service: c.service.Name, Method: call.Method, Address: conn.address,
-			Number: outcome.Tries, Duration: time.Since(x.began), Err: r.err,
-		})
-	}
+	c.dialer.hooks.RPC(RPCInfo{
+		Service: c.service.Name, Method: call.Method, Address: conn.address,
+		Try: outcome.Tries, Duration: time.Since(x.began), Err: r.err,
+	})
 	return r.err
 }
 

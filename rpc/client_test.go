@@ -232,8 +232,8 @@ func TestBadCalls(t *testing.T) {
 
 func TestHookSeesEachTry(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		var tries []rpc.Try
-		w.options.Hooks.RPC = func(try rpc.Try) { tries = append(tries, try) }
+		var tries []rpc.RPCInfo
+		w.options.Hooks.RPC = func(try rpc.RPCInfo) { tries = append(tries, try) }
 		w.serve(rm2, ipc.ServerOptions{Handler: func(ctx context.Context, call *ipc.Call) (proto.Message, error) {
 			time.Sleep(time.Second)
 			return echo(ctx, call)
@@ -242,7 +242,7 @@ func TestHookSeesEachTry(t *testing.T) {
 		if len(tries) != 2 || tries[0].Address != rm1 || tries[0].Err == nil {
 			t.Fatalf("got %+v", tries)
 		}
-		wantEqual(t, "second try", tries[1], rpc.Try{Service: "ResourceManager", Method: "echo", Address: rm2, Number: 2, Duration: time.Second})
+		wantEqual(t, "second try", tries[1], rpc.RPCInfo{Service: "ResourceManager", Method: "echo", Address: rm2, Try: 2, Duration: time.Second})
 	})
 }
 

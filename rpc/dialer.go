@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -33,23 +32,6 @@ type Options struct {
 	Getenv func(key string) string
 }
 
-// Hooks are functions that observe a program's traffic. Any may be nil. They run
-// in the goroutine that does the work, and concurrently, so they must be quick.
-type Hooks struct {
-	// RPC is called after each try of each call.
-	RPC func(Try)
-}
-
-// A Try describes one attempt at a call.
-type Try struct {
-	Service  string // the [Service]'s name
-	Method   string
-	Address  string
-	Number   int           // 1 for a call's first try
-	Duration time.Duration // including any wait for a connection
-	Err      error
-}
-
 // A Dialer carries what every client needs in order to reach a cluster. It is
 // safe for concurrent use, and holds nothing that needs closing.
 type Dialer struct {
@@ -59,13 +41,15 @@ type Dialer struct {
 	creds  *Credentials
 	log    *zap.Logger
 	hooks  Hooks
+	meter  *meter
 	dial   func(ctx context.Context, network, address string) (net.Conn, error) // nil for the system's network
 	getenv func(string) string
 }
 
 // NewDialer reads and checks the settings and credentials. It dials nothing.
 func NewDialer(o Options) (*Dialer, error) {
-	d := &Dialer{config: o.Config, creds: o.Credentials, log: o.Logger, hooks: o.Hooks, dial: o.Dial, getenv: o.Getenv}
+	d := &Dialer{config: o.Config, creds: o.Credentials, log: o.Logger, meter: &meter{}, dial: o.Dial, getenv: o.Getenv}
+	d.hooks = d.meter.before(o.Hooks)
 	if d.getenv == nil {
 		d.getenv = os.Getenv
 	}

@@ -19,7 +19,7 @@ func ExampleNewDialer() {
 			"yarn.resourcemanager.hostname.rm2": "second.example",
 		}),
 		Credentials: rpc.NewCredentials("alice"),
-		Hooks:       rpc.Hooks{RPC: func(try rpc.Try) { log.Println(try.Method, try.Duration, try.Err) }},
+		Hooks:       rpc.Hooks{RPC: func(try rpc.RPCInfo) { log.Println(try.Method, try.Duration, try.Err) }},
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -58,8 +58,8 @@ func TestExceptions(t *testing.T) {
 		inWorld(t, func(t *testing.T, w *world) {
 			var tried string
 			var first error
-			w.options.Hooks.RPC = func(try rpc.Try) {
-				if tried += try.Address[2:3]; try.Number == 1 {
+			w.options.Hooks.RPC = func(try rpc.RPCInfo) {
+				if tried += try.Address[2:3]; try.Try == 1 {
 					first = try.Err
 				}
 			}

@@ -133,7 +133,7 @@ func activeRM(t *testing.T, b bubble) (address string) {
 	t.Helper()
 	d, err := rpc.NewDialer(rpc.Options{
 		Config: b.Dialer().Config(), Dial: b.Dialer().DialContext,
-		Hooks: rpc.Hooks{RPC: func(try rpc.Try) { address = try.Address }},
+		Hooks: rpc.Hooks{RPC: func(try rpc.RPCInfo) { address = try.Address }},
 	})
 	scenario.Must(t, err)
 	scenario.Must(t, yarntest.CheckNodes(t.Context(), d))

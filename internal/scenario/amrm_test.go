@@ -36,7 +36,7 @@ func amrmWantExit(t *testing.T, am *scenario.Driver, c records.Container, reason
 
 // amrmWatched returns a dialer like d that reports each try of each call, and
 // whose connections pass through wrap.
-func amrmWatched(t *testing.T, d *rpc.Dialer, hook func(rpc.Try), wrap func(net.Conn) net.Conn) *rpc.Dialer {
+func amrmWatched(t *testing.T, d *rpc.Dialer, hook func(rpc.RPCInfo), wrap func(net.Conn) net.Conn) *rpc.Dialer {
 	t.Helper()
 	watched, err := rpc.NewDialer(rpc.Options{
 		Config: d.Config(), Credentials: d.Credentials(), Getenv: d.Getenv, Hooks: rpc.Hooks{RPC: hook},
@@ -56,7 +56,7 @@ func amrmWatched(t *testing.T, d *rpc.Dialer, hook func(rpc.Try), wrap func(net.
 func amrmCounting(t *testing.T, d *rpc.Dialer) (_ *rpc.Dialer, await func(n int64)) {
 	t.Helper()
 	var beats atomic.Int64
-	d = amrmWatched(t, d, func(try rpc.Try) {
+	d = amrmWatched(t, d, func(try rpc.RPCInfo) {
 		if try.Method == "allocate" && try.Err == nil {
 			beats.Add(1)
 		}
@@ -277,7 +277,7 @@ func (Shared) LostRepliesAreRepeated(t *testing.T, env *scenario.Env) {
 			return false
 		}}
 	}), amrm.Options{})
-	if am.Registration().SurvivorsKnown {
+	if !am.Registration().SurvivorsUnknown {
 		t.Error("the survivors are known, though the reply to register was lost")
 	}
 	// So is the maximum unknown, and the RM must be the judge.
@@ -330,7 +330,7 @@ func (Shared) UnackedExitsGoToTheNextAttempt(t *testing.T, env *scenario.Env) {
 
 	second := scenario.Drive(t, app.Master(t, 2), amrm.Options{})
 	reg := second.Registration()
-	if reg.Attempt.Attempt != 2 || !reg.SurvivorsKnown || len(reg.Survivors) != 1 || reg.Survivors[0].ID != survivor.ID {
+	if reg.Attempt.Attempt != 2 || reg.SurvivorsUnknown || len(reg.Survivors) != 1 || reg.Survivors[0].ID != survivor.ID {
 		t.Fatalf("the second attempt registered as %+v, want the survivor %v", reg, survivor.ID)
 	}
 	// The log of a master that crashed may also hold a container that is long gone.

@@ -78,7 +78,7 @@ func (j *job) master(ctx context.Context, interval time.Duration, work func(cont
 	})
 }
 
-func (j *job) observe(try rpc.Try) {
+func (j *job) observe(try rpc.RPCInfo) {
 	switch try.Method {
 	case "registerApplicationMaster":
 		j.figures.addAge("registered_ms")

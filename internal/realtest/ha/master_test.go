@@ -102,7 +102,7 @@ func TestPausedNodeDelaysNothingElse(t *testing.T) {
 	const tasksPerNode = 10
 	env, stuck, healthy := scenario.OnHadoop(t, plainCluster()), hadooptest.NM(1), hadooptest.NM(2)
 	var heartbeats, callsToStuck atomic.Int32
-	a := openAM(t, env, rpc.Options{Hooks: rpc.Hooks{RPC: func(try rpc.Try) {
+	a := openAM(t, env, rpc.Options{Hooks: rpc.Hooks{RPC: func(try rpc.RPCInfo) {
 		if try.Address == env.Hadoop.Address(stuck) {
 			callsToStuck.Add(1)
 		} else if try.Method == "allocate" && try.Err == nil {

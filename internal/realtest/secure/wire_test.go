@@ -31,7 +31,7 @@ func testWire(t *testing.T, u user, level string) {
 	check(t, err)
 	defer transcript.Close()
 	log := zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(zap.NewDevelopmentEncoderConfig()), transcript, zap.DebugLevel))
-	hooks := rpc.Hooks{RPC: func(try rpc.Try) { log.Debug("call", zap.Any("try", try)) }}
+	hooks := rpc.Hooks{RPC: func(try rpc.RPCInfo) { log.Debug("call", zap.Any("try", try)) }}
 	env := u.env()
 	env["HADOOP_PROXY_USER"] = u.name // or the RM withholds an unmanaged master's token
 	d := u.dialer(t, settings{protectionKey: level}, rpc.Options{Getenv: lookup(env), Dial: r.dial, Logger: log, Hooks: hooks})
