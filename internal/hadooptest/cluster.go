@@ -142,7 +142,7 @@ func (c *Cluster) awaitTurn(test string) error {
 // boot starts the daemons side by side. Each waits for those that it needs.
 func (c *Cluster) boot() error {
 	o := c.opts
-	c.training = o.NodeManagers > 0 && o.DataNodes > 0 && !c.hadoop.isJava8() && !c.hadoop.hasArchive()
+	c.training = o.NodeManagers > 0 && o.DataNodes > 0 && c.hadoop.wantsArchive()
 	if err := c.configure(); err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ func (c *Cluster) KillContainers(t testing.TB, name Daemon) {
 	t.Helper()
 	for _, path := range c.glob(string(name) + "/local/nmPrivate/*/container_*/*.pid") {
 		if pid, ok := containerPID(path, filepath.Base(filepath.Dir(path))); ok {
-			_ = syscall.Kill(-pid, syscall.SIGKILL) // fails if it has just ended
+			_ = signalGroup(pid, syscall.SIGKILL) // fails if it has just ended
 		}
 	}
 }

@@ -43,13 +43,13 @@ func (c *Cluster) Restart(t testing.TB, names ...Daemon) {
 // Pause stops daemons with SIGSTOP.
 func (c *Cluster) Pause(t testing.TB, names ...Daemon) {
 	t.Helper()
-	must(t, c.each(names, func(d *daemon) error { return d.signal(syscall.SIGSTOP) }))
+	must(t, c.each(names, func(d *daemon) error { return d.signal(sigStop) }))
 }
 
 // Resume lets paused daemons go on.
 func (c *Cluster) Resume(t testing.TB, names ...Daemon) {
 	t.Helper()
-	must(t, c.each(names, func(d *daemon) error { return d.signal(syscall.SIGCONT) }))
+	must(t, c.each(names, func(d *daemon) error { return d.signal(sigCont) }))
 }
 
 // Log returns what a daemon has logged, over all its restarts.
@@ -122,7 +122,7 @@ func (d *daemon) launch() error {
 	}
 	cmd := d.command()
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.SysProcAttr = ownGroup()
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -178,7 +178,7 @@ func (d *daemon) serving() bool {
 func (d *daemon) signal(sig syscall.Signal) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.paused = sig == syscall.SIGSTOP
+	d.paused = sig == sigStop
 	return d.process.Signal(sig)
 }
 

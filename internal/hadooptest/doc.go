@@ -12,7 +12,8 @@
 //	}
 //
 // Maven fetches the jars into the user's cache on first use. The variable
-// YARNAM_HADOOP_VERSION selects the release, and JAVA_HOME the JDK.
+// YARNAM_HADOOP_VERSION selects the release, and [Has] tells what that lacks.
+// JAVA_HOME selects the JDK, or JAVA8_HOME for Hadoop 2.
 //
 // One cluster runs on a machine at a time. Test processes queue for their turn
 // in order of arrival. However a test process ends, its daemons and their

@@ -1,7 +1,6 @@
 package hadooptest
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -12,9 +11,6 @@ import (
 	"slices"
 	"strings"
 )
-
-// Version returns the Hadoop release under test: YARNAM_HADOOP_VERSION, or 3.4.2.
-func Version() string { return cmp.Or(os.Getenv("YARNAM_HADOOP_VERSION"), "3.4.2") }
 
 // An installation is one Hadoop release in the user's cache, and a JDK to run it.
 type installation struct {
@@ -31,27 +27,11 @@ func install() (*installation, error) {
 	}
 	in := &installation{cache: filepath.Join(cache, "yarnam")}
 	in.dir = filepath.Join(in.cache, "hadoop-"+Version())
-	if in.javaHome, err = findJDK(); err != nil {
-		return nil, fmt.Errorf("no JDK; install one, or set JAVA_HOME: %w", err)
+	if in.javaHome, err = findJDK(in.cache); err != nil {
+		return nil, err
 	}
-	release, err := os.ReadFile(filepath.Join(in.javaHome, "release"))
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a JDK; set JAVA_HOME: %w", in.javaHome, err)
-	}
-	in.release = string(release)
+	in.release = describeJDK(in.javaHome)
 	return in, makeOnce(filepath.Join(in.dir, "lib"), fetchJars)
-}
-
-func findJDK() (string, error) {
-	if home := os.Getenv("JAVA_HOME"); home != "" {
-		return home, nil
-	}
-	javac, err := exec.LookPath("javac")
-	if err != nil {
-		return "", err
-	}
-	javac, err = filepath.EvalSymlinks(javac)
-	return filepath.Dir(filepath.Dir(javac)), err
 }
 
 // makeOnce has create make path unless it exists. Other processes see the
@@ -98,8 +78,6 @@ func fetchJars(dir string) error {
 
 func (in *installation) jars() string { return filepath.Join(in.dir, "lib", "*") }
 
-func (in *installation) isJava8() bool { return strings.Contains(in.release, `JAVA_VERSION="1.8`) }
-
 // java returns a JVM that is tuned to start quickly. The jars lead the class
 // path because the class archive is valid only then.
 func (in *installation) java(classPath []string, args ...string) *exec.Cmd {
@@ -126,6 +104,12 @@ func (in *installation) archive() string {
 func (in *installation) hasArchive() bool {
 	_, err := os.Stat(in.archive())
 	return err == nil
+}
+
+// wantsArchive reports whether an archive is yet to be built. That pays only for the release that is
+// run again and again.
+func (in *installation) wantsArchive() bool {
+	return Version() == defaultVersion && !in.isJava8() && !in.hasArchive()
 }
 
 // buildArchive makes the archive from the lists of classes that daemons loaded.

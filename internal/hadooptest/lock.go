@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"syscall"
 )
 
 // lockFile waits for an exclusive lock on path. Closing the file, or the death
@@ -21,18 +20,10 @@ func lockFile(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := flock(f, syscall.LOCK_EX); err != nil {
+	if err := flock(f, lockExclusive); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
-}
-
-func flock(f *os.File, how int) error {
-	for {
-		if err := syscall.Flock(int(f.Fd()), how); !errors.Is(err, syscall.EINTR) {
-			return os.NewSyscallError("flock", err)
-		}
-	}
 }
 
 // takeTurn joins the queue kept in dir, and waits until all who joined earlier
@@ -88,13 +79,13 @@ func outwait(path string, waiting func(owner string)) error {
 		return err
 	}
 	defer f.Close()
-	if flock(f, syscall.LOCK_SH|syscall.LOCK_NB) != nil {
+	if flock(f, lockShared|lockNoWait) != nil {
 		owner, err := io.ReadAll(f)
 		if err != nil {
 			return err
 		}
 		waiting(string(owner))
-		if err := flock(f, syscall.LOCK_SH); err != nil {
+		if err := flock(f, lockShared); err != nil {
 			return err
 		}
 	}

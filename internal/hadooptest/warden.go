@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"syscall"
 )
 
 // wardenScript waits for the end of its input, then kills the processes of the
@@ -33,7 +32,7 @@ type warden struct {
 func startWarden(dir string, held ...*os.File) (*warden, error) {
 	cmd := exec.Command("sh", "-c", wardenScript, "hadooptest-warden", dir)
 	cmd.ExtraFiles = held
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.SysProcAttr = ownSession()
 	lifeline, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err

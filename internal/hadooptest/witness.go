@@ -155,7 +155,7 @@ func (c *Cluster) SignalContainer(t testing.TB, containerID string, sig syscall.
 		for _, path := range c.glob("nm*/local/nmPrivate/*/" + containerID + "/*.pid") {
 			if pid, ok := containerPID(path, containerID); ok {
 				// The pid file is written a moment before the process group is made.
-				if err := syscall.Kill(-pid, sig); !errors.Is(err, syscall.ESRCH) {
+				if err := signalGroup(pid, sig); !errors.Is(err, syscall.ESRCH) {
 					return true, err
 				}
 			}
