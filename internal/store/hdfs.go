@@ -125,24 +125,30 @@ func (h *HDFS) Client() (*hdfs.Client, error) {
 // Stat implements [Store].
 func (h *HDFS) Stat(ctx context.Context, path string) (info Info, err error) {
 	err = h.do(ctx, "stat", path, func(c *hdfs.Client) (err error) {
-		info, err = stat(c, path)
+		info, err = h.stat(ctx, c, path)
 		return err
 	})
 	return info, err
 }
 
-func stat(c *hdfs.Client, path string) (Info, error) {
+func (h *HDFS) stat(ctx context.Context, c *hdfs.Client, path string) (Info, error) {
 	info, err := c.Stat(path)
 	if err != nil {
 		return Info{}, err
 	}
 	status, _ := info.Sys().(*hdfs.FileStatus)
+	encrypted := status.GetFileEncryptionInfo() != nil || status.GetFlags()&flagEncrypted != 0
+	if info.IsDir() && status.Flags == nil { // Hadoop 2 has no flags, and marks only files
+		if encrypted, err = h.inZone(ctx, path); err != nil {
+			return Info{}, err
+		}
+	}
 	return Info{
 		Size:         info.Size(),
 		ModTime:      info.ModTime(),
 		Dir:          info.IsDir(),
 		ErasureCoded: status.GetEcPolicy() != nil,
-		Encrypted:    status.GetFileEncryptionInfo() != nil || status.GetFlags()&flagEncrypted != 0,
+		Encrypted:    encrypted,
 	}, nil
 }
 
@@ -183,7 +189,7 @@ func (h *HDFS) Seize(ctx context.Context, path string) error {
 // Read implements [Store].
 func (h *HDFS) Read(ctx context.Context, path string) (data []byte, err error) {
 	err = h.do(ctx, "read", path, func(c *hdfs.Client) error {
-		info, err := stat(c, path)
+		info, err := h.stat(ctx, c, path)
 		if err != nil {
 			return err
 		}

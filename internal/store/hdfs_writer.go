@@ -16,7 +16,7 @@ func (h *HDFS) Create(ctx context.Context, name string, oneBlock int64) (Writer,
 	}
 	w := &hdfsWriter{session: s, path: name}
 	err = s.do(ctx, "create", name, func(c *hdfs.Client) (err error) {
-		w.file, err = create(c, name, oneBlock)
+		w.file, err = h.create(ctx, c, name, oneBlock)
 		return err
 	})
 	if err != nil {
@@ -26,8 +26,8 @@ func (h *HDFS) Create(ctx context.Context, name string, oneBlock int64) (Writer,
 	return w, nil
 }
 
-func create(c *hdfs.Client, name string, oneBlock int64) (*hdfs.FileWriter, error) {
-	dir, err := stat(c, path.Dir(name))
+func (h *HDFS) create(ctx context.Context, c *hdfs.Client, name string, oneBlock int64) (*hdfs.FileWriter, error) {
+	dir, err := h.stat(ctx, c, path.Dir(name))
 	if err != nil {
 		return nil, err
 	}

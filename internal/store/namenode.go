@@ -96,6 +96,24 @@ func (s *session) addBlock(request []byte) ([]byte, error) {
 	return reply, nil
 }
 
+// inZone asks the NameNode whether a directory lies in an encryption zone. That takes the right to
+// read the directory, without which Stat must still work: the answer is then no.
+func (h *HDFS) inZone(ctx context.Context, dir string) (bool, error) {
+	request, err := proto.Marshal(&pb.GetEZForPathRequest{Src: &dir})
+	if err != nil {
+		return false, err
+	}
+	reply, err := h.call(ctx, "getEZForPath", request)
+	if errors.Is(err, fs.ErrPermission) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	var found pb.GetEZForPathResponse
+	err = proto.Unmarshal(reply, &found)
+	return found.GetZone() != nil, err
+}
+
 // call sends an encoded request to the active NameNode and returns the encoded reply. Both travel as
 // the unknown fields of an empty message.
 func (h *HDFS) call(ctx context.Context, method string, request []byte) ([]byte, error) {
