@@ -49,8 +49,21 @@ func compare(c *conf.Config, key, word string) error {
 	return fmt.Errorf("%s: we have %q, %v from %q; Hadoop has %s", key, got, ok, c.Source(key), word)
 }
 
+// olderDefaults returns the defaults of the release under test that later releases, and we, do not share.
+func olderDefaults() map[string]string {
+	older := map[string]string{}
+	if !hadooptest.Has(hadooptest.LargeRequests) {
+		older["ipc.maximum.data.length"] = "67108864"
+	}
+	if !hadooptest.Has(hadooptest.LongerPatience) {
+		older["ipc.client.rpc-timeout.ms"] = "0"
+		older["yarn.am.liveness-monitor.expiry-interval-ms"] = "600000"
+	}
+	return older
+}
+
 func TestDefaultsAgreeWithHadoop(t *testing.T) {
-	c := conf.New(nil)
+	c := conf.New(olderDefaults())
 	keys := slices.Sorted(maps.Keys(maps.Collect(c.All())))
 	for i, word := range askHadoop(t, keys, t.TempDir())[0] {
 		if err := compare(c, keys[i], word); err != nil {
@@ -67,6 +80,9 @@ func TestDeprecatedKeysAgreeWithHadoop(t *testing.T) {
 		"topology.script.number.args", "topology.node.switch.mapping.impl", "yarn.client.max-nodemanagers-proxies",
 	} {
 		properties = append(properties, prop(old, old))
+	}
+	for key, value := range olderDefaults() {
+		properties = append(properties, prop(key, value))
 	}
 	dir := files{"yarn-site.xml": site(properties...)}.write(t)
 	c := mustLoad(t, dir)
@@ -203,6 +219,9 @@ func (g generator) value() string {
 	for range g.IntN(3) {
 		reference := "${" + g.oneOf(generatedKeys...) + "}"
 		env := "${env.YARNAM_" + g.oneOf("SET", "EMPTY", "UNSET") + g.oneOf("", "-d", ":-d", ":-", ":-"+reference) + "}"
+		if !hadooptest.Has(hadooptest.SiteExpansion) {
+			env = reference
+		}
 		value.WriteString(g.oneOf(
 			"a", "b", " ", "é", "&amp;", "&#x65E5;", "&e;", reference, reference, env, "${user.name}", "${unbound}",
 			"${a."+reference+"}", "$", "${", "{", "}", "${}", "${a b}", "${a$",

@@ -68,12 +68,18 @@ func startAcceptor(t *testing.T, kdc *hadooptest.KDC, options ...string) *accept
 	return &acceptor{in, bufio.NewReader(out)}
 }
 
-func (a *acceptor) ask(t *testing.T, line string) []byte {
+func (a *acceptor) answer(t *testing.T, line string) string {
 	t.Helper()
 	_, err := fmt.Fprintln(a.in, line)
 	check(t, err)
 	answer, err := a.out.ReadString('\n')
 	check(t, err)
+	return answer
+}
+
+func (a *acceptor) ask(t *testing.T, line string) []byte {
+	t.Helper()
+	answer := a.answer(t, line)
 	encoded, ok := strings.CutPrefix(answer, "ok ")
 	if !ok {
 		t.Fatalf("the JDK answers %.8s with %s", line, answer)
@@ -117,6 +123,19 @@ func (a *acceptor) converse(t *testing.T, l *Login, h Host, server Principal, ke
 	}
 }
 
+// wantUnknownType checks that the JDK turns the server's ticket down for its encryption type.
+func (a *acceptor) wantUnknownType(t *testing.T, l *Login, h Host, server Principal, keytab string) {
+	t.Helper()
+	m, err := l.Mechanism(t.Context(), h, server, []sasl.QOP{sasl.Auth})
+	check(t, err)
+	first, err := m.Step(nil)
+	check(t, err)
+	a.ask(t, "new "+keytab+" "+server.Primary()+" "+server.Host())
+	if answer := a.answer(t, "step "+base64.StdEncoding.EncodeToString(first)); !strings.Contains(answer, "Encryption type Unknown") {
+		t.Errorf("the JDK should not know the encryption type, and answers %s", answer)
+	}
+}
+
 func TestRealEncryptionTypes(t *testing.T) {
 	kdc := hadooptest.NewKDC(t, hadooptest.KDCOptions{Libdefaults: []string{"allow_weak_crypto = true", "allow_rc4 = true", "allow_des3 = true"}})
 	acceptors := []*acceptor{startAcceptor(t, kdc), startAcceptor(t, kdc, "-Dsun.security.krb5.acceptor.subkey=true")}
@@ -128,6 +147,10 @@ func TestRealEncryptionTypes(t *testing.T) {
 			serverKeytab := kdc.AddPrincipal(t, server.Name, "-e", name+":normal")
 			keytab := kdc.AddPrincipal(t, name, "+requires_preauth", "-e", name+":normal")
 			l := FromKeytab(keytab, "")
+			if sha2 := isAES(id) && !strings.Contains(name, "-sha1-"); sha2 && !hadooptest.Has(hadooptest.ModernJava) {
+				acceptors[0].wantUnknownType(t, l, s.host(), server, serverKeytab)
+				return
+			}
 			for _, qop := range []sasl.QOP{sasl.Auth, sasl.Integrity, sasl.Privacy} {
 				acceptors[0].converse(t, l, s.host(), server, serverKeytab, qop)
 			}

@@ -129,7 +129,15 @@ func wantUnsupported(t *testing.T, err error, words ...string) {
 func testErasureCoding(t *testing.T, c *hadooptest.Cluster) {
 	ctx, files := bounded(t), connect(t, c)
 	check(t, changelog.Create(ctx, files, "/striped/old"))
-	hadooptest.Output(t, c.Java(t, "", "org.apache.hadoop.hdfs.tools.ECAdmin", "-setPolicy", "-path", "/striped", "-policy", "RS-6-3-1024k"))
+	stripe := c.Java(t, "", "org.apache.hadoop.hdfs.tools.ECAdmin", "-setPolicy", "-path", "/striped", "-policy", "RS-6-3-1024k")
+	if !hadooptest.Has(hadooptest.ErasureCoding) {
+		if out, _ := stripe.CombinedOutput(); !strings.Contains(string(out), "Could not find or load main class") {
+			t.Errorf("this release should lack erasure coding, and its tool says: %s", out)
+		}
+		check(t, changelog.Create(ctx, files, "/striped/new"))
+		return
+	}
+	hadooptest.Output(t, stripe)
 
 	wantUnsupported(t, changelog.Create(ctx, files, "/striped/new"), "/striped/new", "erasure coding")
 	_, err := changelog.Open(ctx, files, "/striped/old", changelog.Options{})

@@ -109,6 +109,9 @@ func TestNodeResyncsWithARestartedRM(t *testing.T) {
 	wantAgreement(t, env, nodes, 2)
 
 	kept := convert.All(master.Register(t).GetContainersFromPreviousAttempts(), convert.ContainerFromPB)
+	if !hadooptest.Has(hadooptest.RecoveredRequestIDs) {
+		survivor.RequestID = -1
+	}
 	if !slices.ContainsFunc(kept, func(c records.Container) bool {
 		return c.ID == survivor.ID && c.RequestID == survivor.RequestID && c.Priority == survivor.Priority
 	}) {

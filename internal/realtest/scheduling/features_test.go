@@ -49,9 +49,24 @@ func TestOptionalFeatures(t *testing.T) {
 	join(t, env, yarntest.NodeOptions{Host: ssdHost, Label: "ssd"})
 	join(t, env, yarntest.NodeOptions{Host: gpuHost, Resource: records.Resource{MemoryMB: 8192, VCores: 8, Custom: map[string]int64{records.GPU: 4}}})
 	together(t, env, map[string]trial{
-		"label": label, "custom resource": customResource, "profile": profile, "constraints": constraints,
-		"attributes": attributes, "opportunistic": opportunistic, "resize": resize,
+		"label": label, "custom resource": customResource, "opportunistic": opportunistic, "resize": resize,
+		"profile":        needs(hadooptest.Profiles, profile, records.Request{Profile: "trainer"}),
+		"label and tags": needs(hadooptest.Constraints, labelAndTags, records.Request{Label: "ssd", Tags: []string{"cache"}}),
+		"constraints":    needs(hadooptest.Constraints, constraints, racksApart()),
+		"attributes":     needs(hadooptest.Constraints, attributes, tagged("a", records.AttributeIs("nm.yarn.io/kind", "real"))),
 	})
+}
+
+// needs returns body if the release has the feature. If not, the trial is that a request which uses
+// the feature fails, with the release that it needs, and leaves the client working.
+func needs(feature hadooptest.Feature, body trial, use records.Request) trial {
+	if hadooptest.Has(feature) {
+		return body
+	}
+	return func(t *testing.T, _ *scenario.Env, am *scenario.Driver) {
+		wantError(t, am.Failure(t, use), errors.ErrUnsupported, "Hadoop 3.1")
+		am.Grant(t, scenario.Small(), 1)
+	}
 }
 
 func addLabel(t *testing.T, env *scenario.Env, name string) {
@@ -71,10 +86,13 @@ func addLabel(t *testing.T, env *scenario.Env, name string) {
 
 func label(t *testing.T, _ *scenario.Env, am *scenario.Driver) {
 	wantOn(t, am.Grant(t, records.Request{Label: "ssd"}, 3), ssdHost)
-	wantOn(t, am.Grant(t, records.Request{Label: "ssd", Tags: []string{"cache"}}, 2), ssdHost)
 	wantOn(t, am.Grant(t, records.Request{Label: "ssd", Placement: records.Placement{Spread: "caches"}}, 1), ssdHost)
 	wantOn(t, am.Grant(t, records.Request{Label: records.DefaultPartition}, 8), "/rack0", "/rack1", "/rack2", "/rack3", "/rack4")
 	wantError(t, am.Failure(t, records.Request{Label: "tape"}), amrm.ErrBadAsk, "tape")
+}
+
+func labelAndTags(t *testing.T, _ *scenario.Env, am *scenario.Driver) {
+	wantOn(t, am.Grant(t, records.Request{Label: "ssd", Tags: []string{"cache"}}, 2), ssdHost)
 }
 
 func gpus(n int64) records.Resource {
@@ -105,9 +123,11 @@ func tagged(tag string, c records.Constraint) records.Request {
 	return r
 }
 
+func racksApart() records.Request { return tagged("db", records.AntiAffinity(records.RackScope, "db")) }
+
 func constraints(t *testing.T, _ *scenario.Env, am *scenario.Driver) {
 	// A plain ask in the same heartbeat must not make the scheduler drop the other.
-	plain, apart := am.MustAsk(t, scenario.Small(), 1), am.MustAsk(t, tagged("db", records.AntiAffinity(records.RackScope, "db")), 3)
+	plain, apart := am.MustAsk(t, scenario.Small(), 1), am.MustAsk(t, racksApart(), 3)
 	scenario.AwaitGrants(t, plain)
 	dbs := scenario.AwaitGrants(t, apart)
 	if wantApart(t, dbs, rackOf); !slices.Equal(dbs[0].Tags, []string{"db"}) {
@@ -205,11 +225,15 @@ func TestPlacementProcessor(t *testing.T) {
 		"net.topology.node.switch.mapping.impl": "org.apache.hadoop.net.TableMapping",
 		"net.topology.table.file.name":          "${hadooptest.conf.dir}/racks.txt",
 	})
-	together(t, env, map[string]trial{"required": required, "constraints": constraints, "rejection": rejection})
+	together(t, env, map[string]trial{
+		"required":    required,
+		"constraints": needs(hadooptest.Constraints, constraints, racksApart()),
+		"rejection":   needs(hadooptest.Constraints, rejection, racksApart()),
+	})
 }
 
 func rejection(t *testing.T, env *scenario.Env, am *scenario.Driver) {
-	r := tagged("db", records.AntiAffinity(records.RackScope, "db"))
+	r := racksApart()
 	granted, err := am.MustAsk(t, r, 3).Wait(scenario.Context(t))
 	scenario.Must(t, err)
 	wantApart(t, granted, rackOf)

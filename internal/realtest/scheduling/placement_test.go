@@ -100,12 +100,16 @@ func spread(t *testing.T, env *scenario.Env, am *scenario.Driver) {
 }
 
 func missingFeatures(t *testing.T, _ *scenario.Env, am *scenario.Driver) {
+	forConstraints := handlerKey
+	if !hadooptest.Has(hadooptest.Constraints) {
+		forConstraints = "Hadoop 3.1"
+	}
 	for remedy, r := range map[string]records.Request{
 		"yarn.node-labels.enabled":                   {Label: "ssd"},
 		"yarn.resource-types":                        {Resource: records.Resource{Custom: map[string]int64{records.GPU: 1}}},
 		"resource-profiles.enabled":                  {Profile: "small"},
 		"opportunistic-container-allocation.enabled": {Execution: records.Opportunistic},
-		handlerKey: {Tags: []string{"db"}, Constraint: records.AntiAffinity(records.NodeScope, "db")},
+		forConstraints:                               {Tags: []string{"db"}, Constraint: records.AntiAffinity(records.NodeScope, "db")},
 	} {
 		wantError(t, am.Failure(t, r), errors.ErrUnsupported, remedy)
 	}
