@@ -1,0 +1,4 @@
+// Package doctest checks README.md and the pages under docs: their Go code
+// compiles, the names of the API that they quote exist, and their links lead
+// somewhere. docs/contributing.md tells how to write a block.
+package doctest
