@@ -57,3 +57,10 @@ type CommitInfo struct {
 // Hooks returns the functions through which a client reports its work. None is
 // nil: each adds to [Dialer.Stats], and then calls its like in [Options.Hooks].
 func (d *Dialer) Hooks() Hooks { return d.hooks }
+
+// WithHooks returns a dialer that is like d, but has other [Options.Hooks].
+func (d *Dialer) WithHooks(hooks Hooks) *Dialer {
+	other := *d
+	other.hooks = d.meter.before(hooks)
+	return &other
+}
