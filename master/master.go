@@ -27,6 +27,7 @@ type Master struct {
 	fs      *dfs.FS
 	tokens  *delegation.Keeper
 	attempt records.AttemptID
+	host    string
 	submission
 
 	ctx     context.Context // ends, with the cause, when the master does

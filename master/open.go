@@ -25,10 +25,13 @@ type Options struct {
 	// from rm.Application.Dialer.
 	Dialer *rpc.Dialer
 
-	// Host and Port tell the application's clients where this master serves
-	// them, if it does, and TrackingURL where its web page is.
-	Host        string
-	Port        int
+	// Host is the name by which others reach this master. The default is its
+	// node's: see [Master.Host].
+	Host string
+	// Port is where the master serves its clients and tasks, if that is known
+	// beforehand. YARN shows it. [Master.Listen] needs none.
+	Port int
+	// TrackingURL is where the master's web page is.
 	TrackingURL string
 
 	// ChangeLog is the directory of the log, which [changelog.Create] must
@@ -121,6 +124,9 @@ func (m *Master) open(ctx context.Context, opts Options) (err error) {
 			return err
 		}
 		state = m.journal.log.State()
+	}
+	if err := m.announce(ctx, opts); err != nil {
+		return err
 	}
 	m.whileOpen(func() { m.restore(state, reg) })
 	return nil

@@ -12,6 +12,8 @@ const (
 	ContainerToken      = "ContainerToken"
 	RMDelegationToken   = "RM_DELEGATION_TOKEN"
 	HDFSDelegationToken = "HDFS_DELEGATION_TOKEN"
+	// AppToken carries an application's own secret: see rpc.AppSecret. Hadoop only passes it on.
+	AppToken = "YARNAM_APP_TOKEN"
 )
 
 // A Token is a Hadoop security token. It prints as its kind and service alone.

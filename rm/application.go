@@ -21,8 +21,11 @@ var ErrNotEnded = errors.New("the application has not ended")
 type Application struct {
 	client    *Client
 	id        records.ApplicationID
-	dir       string     // empty if attached
-	unmanaged *unmanaged // nil if attached or managed
+	dir       string        // empty if attached
+	root      string        // of an attached one's dir; empty for the default
+	secret    rpc.AppSecret // zero if attached
+	filesOnly bool          // the caller has nothing that the ResourceManager accepts
+	unmanaged *unmanaged    // nil if attached or managed
 }
 
 // ID returns the application's id.
@@ -101,8 +104,6 @@ func (a *Application) Kill(ctx context.Context) error {
 // ended, or that the ResourceManager no longer knows. Otherwise it fails with
 // [ErrNotEnded]. An AM on package master removes them itself when it finishes,
 // but cannot when it is killed or runs out of attempts. Cleanup may be repeated.
-//
-// A handle from [Client.Attach] looks in the default [Spec.StagingDir].
 func (a *Application) Cleanup(ctx context.Context) error {
 	if err := a.cleanup(ctx); err != nil {
 		return fmt.Errorf("rm: clean up after %s: %w", a.id, err)
@@ -119,15 +120,20 @@ func (a *Application) cleanup(ctx context.Context) error {
 	case !state.Ended():
 		return fmt.Errorf("%w: it is %v; wait for it, or kill it", ErrNotEnded, state)
 	}
-	dir := a.dir
-	if dir == "" {
-		root, err := a.client.stagingRoot(ctx, "")
-		if err != nil {
-			return err
-		}
-		dir = below(root, a.id.String())
+	dir, err := a.directory(ctx)
+	if err != nil {
+		return err
 	}
 	return a.client.fs.RemoveAll(ctx, dir)
+}
+
+// directory returns the URL of the application's private directory.
+func (a *Application) directory(ctx context.Context) (string, error) {
+	if a.dir != "" {
+		return a.dir, nil
+	}
+	root, err := a.client.stagingRoot(ctx, a.root)
+	return below(root, a.id.String()), err
 }
 
 func (a *Application) fetch(ctx context.Context) (*pb.ApplicationReport, error) {

@@ -65,9 +65,14 @@ func (c *Client) Close() error { return errors.Join(c.rpc.Close(), c.fs.Close())
 
 // Attach returns a handle on an application that was submitted earlier, by any
 // program. It does no I/O. If the ResourceManager does not know the id, the
-// handle's methods fail with [rpc.ErrApplicationNotFound].
-func (c *Client) Attach(id records.ApplicationID) *Application {
-	return &Application{client: c, id: id}
+// handle's methods fail with [rpc.ErrApplicationNotFound]. It looks for the
+// application's files in the default [Spec.StagingDir].
+func (c *Client) Attach(id records.ApplicationID) *Application { return c.AttachIn(id, "") }
+
+// AttachIn is [Client.Attach] for an application that was submitted with a
+// [Spec.StagingDir], which the ResourceManager does not know.
+func (c *Client) AttachIn(id records.ApplicationID, stagingDir string) *Application {
+	return &Application{client: c, id: id, root: stagingDir}
 }
 
 func (c *Client) call(ctx context.Context, method string, request, response proto.Message) error {

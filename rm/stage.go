@@ -17,6 +17,7 @@ import (
 	"github.com/yarnam/yarnam/changelog"
 	"github.com/yarnam/yarnam/internal/amenv"
 	"github.com/yarnam/yarnam/internal/delegation"
+	"github.com/yarnam/yarnam/internal/rendezvous"
 	"github.com/yarnam/yarnam/internal/script"
 	"github.com/yarnam/yarnam/internal/store"
 	"github.com/yarnam/yarnam/records"
@@ -56,8 +57,8 @@ func (c *Client) stagingRoot(ctx context.Context, chosen string) (string, error)
 // below appends to a URL a name that needs no escaping.
 func below(dir, name string) string { return strings.TrimSuffix(dir, "/") + "/" + name }
 
-// stage uploads the files, creates the log and fetches the tokens, side by side.
-func (c *Client) stage(ctx context.Context, spec Spec, dir string) (*staged, error) {
+// stage uploads the files and the secret, creates the log and fetches the tokens, side by side.
+func (c *Client) stage(ctx context.Context, spec Spec, dir string, secret records.Token) (*staged, error) {
 	s := &staged{dir: dir, files: map[string]records.LocalResource{}}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxUploads)
@@ -81,6 +82,7 @@ func (c *Client) stage(ctx context.Context, spec Spec, dir string) (*staged, err
 		s.tokens, err = delegation.Fetch(ctx, c.dialer, c.fs, append(spec.urls(), dir)...)
 		return err
 	})
+	group.Go(func() error { return rendezvous.WriteSecret(ctx, c.fs, secret) })
 	files := make([]records.LocalResource, len(spec.Files))
 	for i, f := range spec.Files {
 		put(&files[i], f)
@@ -90,6 +92,7 @@ func (c *Client) stage(ctx context.Context, spec Spec, dir string) (*staged, err
 	} else if err != nil {
 		return nil, err
 	}
+	s.tokens = append(s.tokens, secret)
 	for i, f := range spec.Files {
 		s.files[f.name()] = files[i]
 	}

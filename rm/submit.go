@@ -14,6 +14,7 @@ import (
 
 	"github.com/yarnam/yarnam/internal/convert"
 	"github.com/yarnam/yarnam/internal/pb"
+	"github.com/yarnam/yarnam/internal/rendezvous"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
 )
@@ -84,7 +85,9 @@ func (c *Client) newID(ctx context.Context, spec Spec) (records.ApplicationID, e
 
 // prepare stages the application, and returns the request that submits it.
 func (a *Application) prepare(ctx context.Context, spec Spec) (*pb.SubmitApplicationRequest, error) {
-	s, err := a.client.stage(ctx, spec, a.dir)
+	token := rendezvous.NewToken(a.id, a.dir)
+	a.secret, _ = rpc.ParseAppSecret(string(token.Password)) // a new one is sound
+	s, err := a.client.stage(ctx, spec, a.dir, token)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 // A Keeper looks after an ApplicationMaster's delegation tokens.
 type Keeper struct {
 	credentials *rpc.Credentials
-	hdfs        []string // the services of the HDFS tokens
+	forTasks    []records.Token // as they were at first
 	stop        context.CancelFunc
 	running     sync.WaitGroup
 }
@@ -33,10 +33,12 @@ func Keep(ctx context.Context, d *rpc.Dialer) (*Keeper, error) {
 	for _, token := range k.credentials.Tokens() {
 		switch token.Kind {
 		case records.HDFSDelegationToken:
-			k.hdfs = append(k.hdfs, token.Service)
+			k.forTasks = append(k.forTasks, token)
 			held = append(held, token)
 		case records.RMDelegationToken:
 			held = append(held, token)
+		case records.AppToken:
+			k.forTasks = append(k.forTasks, token)
 		}
 	}
 	keytab := d.Getenv(amenv.Keytab)
@@ -87,11 +89,12 @@ func issuerOf(d *rpc.Dialer, token records.Token) (rpc.Service, error) {
 }
 
 // ForTasks returns the tokens to launch a task with: the newest for each HDFS,
-// and none that would let it act as the ApplicationMaster. It never blocks.
+// the application's secret, and none that would let it act as the
+// ApplicationMaster. It never blocks.
 func (k *Keeper) ForTasks() []records.Token {
 	var tokens []records.Token
-	for _, service := range k.hdfs {
-		if token, ok := k.credentials.Token(records.HDFSDelegationToken, service); ok {
+	for _, first := range k.forTasks {
+		if token, ok := k.credentials.Token(first.Kind, first.Service); ok {
 			tokens = append(tokens, token)
 		}
 	}

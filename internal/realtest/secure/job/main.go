@@ -97,7 +97,7 @@ func (j job) master(ctx context.Context, m *master.Master) error {
 }
 
 func (j job) task(ctx context.Context, name string) error {
-	if tokens := j.dialer.Credentials().Tokens(); len(tokens) != 1 || tokens[0].Kind != records.HDFSDelegationToken {
+	if tokens := j.dialer.Credentials().Tokens(); len(tokens) != 2 || tokens[0].Kind != records.HDFSDelegationToken || tokens[1].Kind != records.AppToken {
 		return fmt.Errorf("a task holds %v", tokens)
 	}
 	if keytabs, _ := filepath.Glob("*keytab*"); len(keytabs) > 0 {

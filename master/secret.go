@@ -1,0 +1,103 @@
+package master
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/netip"
+	"os"
+	"strconv"
+
+	"github.com/yarnam/yarnam/conf"
+	"github.com/yarnam/yarnam/internal/rendezvous"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// Secret returns the application's secret, which is the same in every attempt.
+// Tasks find it with [rpc.Credentials.AppSecret], and clients with
+// rm.Application.FindAM. It is zero if rm.Submit did not submit the application.
+func (m *Master) Secret() rpc.AppSecret {
+	secret, _ := m.dialer.Credentials().AppSecret() // zero, as documented
+	return secret
+}
+
+// Host returns the name by which others reach this master: [Options.Host], or
+// else its node's. For an unmanaged master it is the machine's host name, or
+// loopback if the ResourceManager is there.
+func (m *Master) Host() string { return m.host }
+
+// Listen opens a free TCP port and publishes it, for the application's tasks and
+// clients to reach with rm.Application.DialAM or HTTPClient. Its connections are
+// TLS under [rpc.AppSecret.TLSConfig], so nothing can be read from or written to
+// a peer that lacks the secret. The listener is closed when the master ends; ctx
+// governs only this call.
+func (m *Master) Listen(ctx context.Context) (net.Listener, error) {
+	iface := "" // all, as the host name may stand for another address elsewhere
+	if isLoopback(m.host) {
+		iface = m.host
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(iface, "0"))
+	if err != nil {
+		return nil, fmt.Errorf("master: %w", err)
+	}
+	if err := m.Publish(ctx, listener.Addr().(*net.TCPAddr).Port); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	context.AfterFunc(m.ctx, func() { _ = listener.Close() }) // the caller may have closed it
+	return tls.NewListener(listener, m.Secret().TLSConfig()), nil
+}
+
+// Publish makes [Master.Host] and port the address that rm.Application.FindAM
+// returns for this attempt, in place of any other. It is for a listener of your
+// own; [Master.Listen] calls it for you, as Open does with [Options.Port].
+func (m *Master) Publish(ctx context.Context, port int) error {
+	if err := m.Err(); err != nil {
+		return err
+	}
+	if err := m.writeAddress(ctx, port); err != nil {
+		return fmt.Errorf("master: publish the address: %w", err)
+	}
+	return nil
+}
+
+func (m *Master) writeAddress(ctx context.Context, port int) error {
+	switch {
+	case port < 1 || port > math.MaxUint16:
+		return fmt.Errorf("%d is not a port", port)
+	case m.stagingDir == "":
+		return errors.New("only an application from rm.Submit has a secret, and a directory to publish in")
+	case m.host == "":
+		return errors.New("this machine has no host name: set Options.Host")
+	}
+	return rendezvous.Publish(ctx, m.fs, m.stagingDir, int(m.attempt.Attempt), net.JoinHostPort(m.host, strconv.Itoa(port)))
+}
+
+// announce settles the master's host, and publishes the address in opts.
+func (m *Master) announce(ctx context.Context, opts Options) error {
+	if m.host = cmp.Or(opts.Host, m.dialer.Getenv("NM_HOST")); m.host == "" {
+		m.host = machineHost(m.dialer.Config())
+	}
+	if opts.Port == 0 || m.stagingDir == "" {
+		return nil
+	}
+	return m.writeAddress(ctx, opts.Port)
+}
+
+func machineHost(site *conf.Config) string {
+	if addresses, err := site.ResourceManagers(conf.SchedulerPort); err == nil {
+		if host, _, _ := net.SplitHostPort(addresses[0]); isLoopback(host) {
+			return host
+		}
+	}
+	host, _ := os.Hostname() // writeAddress reports its absence
+	return host
+}
+
+func isLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && ip.IsLoopback()
+}
