@@ -92,6 +92,7 @@ type Member struct {
 
 // Retry says how often a task or group is tried again. Both counts last across
 // attempts.
+// Either may be [records.Unlimited], as for a service.
 type Retry struct {
 	// Failures is how many of its own failures are followed by another try.
 	// The default is none.

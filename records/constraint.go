@@ -52,7 +52,7 @@ const (
 // String returns YARN's name for the scope.
 func (s Scope) String() string { return enumName(s, "Scope", []string{"node", "rack"}) }
 
-// Unlimited is the upper bound of a [Cardinality] that has none.
+// Unlimited stands for no upper bound: of a [Cardinality], or on retries.
 const Unlimited = math.MaxInt32
 
 // Affinity allows a node if each of the tags is on some container in its scope.

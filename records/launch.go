@@ -24,7 +24,7 @@ type ACLs struct {
 // A Relaunch is the NodeManager's own retry policy: it runs a failed process
 // again in the same container, and tells nobody. The zero value never does.
 type Relaunch struct {
-	Max      int           // how often; negative is without limit
+	Max      int           // how often; it may be [Unlimited]
 	Codes    []int         // the exit codes that count; none means all
 	Interval time.Duration // the pause before each
 	Window   time.Duration // failures older than this are forgotten; zero never forgets

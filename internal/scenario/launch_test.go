@@ -77,7 +77,7 @@ func (Shared) LaunchFailuresSayWhy(t *testing.T, env *scenario.Env) {
 func (Shared) LaunchIsRetriedByTheNode(t *testing.T, env *scenario.Env) {
 	l, listed, exhausted := newLauncher(t, env), newJournal(t), newJournal(t)
 	const exitWithCount = `note try; exit $(wc -l <"$JOURNAL")`
-	untilOtherCode := l.start(listed.shell(exitWithCount).WithRelaunch(records.Relaunch{Max: -1, Codes: []int{1, 2}}))
+	untilOtherCode := l.start(listed.shell(exitWithCount).WithRelaunch(records.Relaunch{Max: records.Unlimited, Codes: []int{1, 2}}))
 	once := l.start(exhausted.shell(exitWithCount).WithRelaunch(records.Relaunch{Max: 1}))
 	l.wantExit(untilOtherCode, records.ExitFailed, 3)
 	l.wantExit(once, records.ExitFailed, 2)

@@ -108,8 +108,8 @@ func checkRelaunch(policy records.Relaunch) error {
 	switch {
 	case policy.Interval < 0 || policy.Interval > longest || policy.Window < 0:
 		return errors.New("the relaunch policy's Interval and Window must not be negative, nor Interval over 24 days")
-	case policy.Max > math.MaxInt32:
-		return errors.New("the relaunch policy's Max is too large; a negative one means no limit")
+	case policy.Max < 0 || policy.Max > records.Unlimited:
+		return errors.New("the relaunch policy's Max must be from 0 to records.Unlimited")
 	case policy.Max == 0 && (len(policy.Codes) > 0 || policy.Interval > 0 || policy.Window > 0):
 		return errors.New("the relaunch policy would never apply, as its Max is 0")
 	}

@@ -48,6 +48,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"needs a URL":            ok.WithFile("a", records.LocalResource{URL: "/tmp/a"}),
 		"lies inside":            ok.WithFile("a", staged).WithFile("a/b/c", staged),
 		"Max is 0":               ok.WithRelaunch(records.Relaunch{Codes: []int{1}}),
+		"records.Unlimited":      ok.WithRelaunch(records.Relaunch{Max: -1}),
 		"must not be negative":   ok.WithRelaunch(records.Relaunch{Max: 1, Interval: -1}),
 		"MainClass or Jar":       launch.JVM(launch.JVMOptions{}),
 		"ignores":                launch.JVM(launch.JVMOptions{Jar: "a.jar", ClassPath: []string{"b"}}),
