@@ -21,12 +21,12 @@ func (m *Master) command(ctx context.Context, spec *Member, try Try) (records.La
 	lc, err := cmd.
 		WithEnv(EnvTask, try.Task).
 		WithEnv(EnvTry, strconv.Itoa(try.Number)).
-		WithTokens(m.tokens.ForTasks()...).
+		WithTokens(m.submission.ContainerTokens()...).
 		Build(try.Container.Resource)
-	if err != nil || len(m.files) == 0 {
+	if err != nil || len(m.submission.Files) == 0 {
 		return lc, err
 	}
-	files := maps.Clone(m.files)
+	files := maps.Clone(m.submission.Files)
 	maps.Copy(files, lc.Files)
 	lc.Files = files
 	return lc, nil

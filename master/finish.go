@@ -105,7 +105,7 @@ func (m *Master) cleanUp(ctx context.Context) {
 	if log := m.journal.log; log != nil {
 		_ = log.Close() // it is about to be deleted
 	}
-	for _, dir := range []string{m.logDir, m.stagingDir} {
+	for _, dir := range []string{m.logDir, m.submission.StagingDir} {
 		if dir == "" {
 			continue
 		}

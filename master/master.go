@@ -10,7 +10,6 @@ import (
 
 	"github.com/yarnam/yarnam/amrm"
 	"github.com/yarnam/yarnam/dfs"
-	"github.com/yarnam/yarnam/internal/delegation"
 	"github.com/yarnam/yarnam/nm"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
@@ -25,10 +24,11 @@ type Master struct {
 	am      *amrm.Client
 	nm      *nm.Client
 	fs      *dfs.FS
-	tokens  *delegation.Keeper
 	attempt records.AttemptID
 	host    string
-	submission
+
+	submission *amrm.Submission
+	logDir     string // empty without a log
 
 	ctx     context.Context // ends, with the cause, when the master does
 	cancel  context.CancelCauseFunc
@@ -91,8 +91,8 @@ func (m *Master) shutDown() error {
 	if m.fs != nil {
 		errs = append(errs, m.fs.Close())
 	}
-	if m.tokens != nil {
-		m.tokens.Close()
+	if m.submission != nil {
+		_ = m.submission.Close() // it cannot fail
 	}
 	return errors.Join(errs...)
 }

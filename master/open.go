@@ -11,7 +11,6 @@ import (
 	"github.com/yarnam/yarnam/amrm"
 	"github.com/yarnam/yarnam/changelog"
 	"github.com/yarnam/yarnam/dfs"
-	"github.com/yarnam/yarnam/internal/delegation"
 	"github.com/yarnam/yarnam/nm"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
@@ -108,7 +107,8 @@ func (m *Master) open(ctx context.Context, opts Options) (err error) {
 		}
 	}
 	m.log = m.dialer.Logger().Named("master")
-	if m.submission, err = readSubmission(m.dialer, opts); err != nil {
+	// First, as the tokens of a later attempt may be past their life.
+	if err := m.openSubmission(ctx, opts); err != nil {
 		return err
 	}
 	if err := m.connect(ctx, opts); err != nil {
@@ -138,10 +138,6 @@ func (m *Master) connect(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	if m.fs, err = dfs.New(m.dialer); err != nil {
-		return err
-	}
-	// First, as the tokens of a later attempt may be past their life.
-	if m.tokens, err = delegation.Keep(ctx, m.dialer); err != nil {
 		return err
 	}
 	m.am, err = amrm.Register(ctx, m.dialer, amrm.Options{

@@ -68,12 +68,12 @@ func (m *Master) writeAddress(ctx context.Context, port int) error {
 	switch {
 	case port < 1 || port > math.MaxUint16:
 		return fmt.Errorf("%d is not a port", port)
-	case m.stagingDir == "":
+	case m.submission.StagingDir == "":
 		return errors.New("only an application from rm.Submit has a secret, and a directory to publish in")
 	case m.host == "":
 		return errors.New("this machine has no host name: set Options.Host")
 	}
-	return rendezvous.Publish(ctx, m.fs, m.stagingDir, int(m.attempt.Attempt), net.JoinHostPort(m.host, strconv.Itoa(port)))
+	return rendezvous.Publish(ctx, m.fs, m.submission.StagingDir, int(m.attempt.Attempt), net.JoinHostPort(m.host, strconv.Itoa(port)))
 }
 
 // announce settles the master's host, and publishes the address in opts.
@@ -81,7 +81,7 @@ func (m *Master) announce(ctx context.Context, opts Options) error {
 	if m.host = cmp.Or(opts.Host, m.dialer.Getenv("NM_HOST")); m.host == "" {
 		m.host = machineHost(m.dialer.Config())
 	}
-	if opts.Port == 0 || m.stagingDir == "" {
+	if opts.Port == 0 || m.submission.StagingDir == "" {
 		return nil
 	}
 	return m.writeAddress(ctx, opts.Port)

@@ -2,49 +2,41 @@ package master
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/url"
 	"strings"
 
+	"github.com/yarnam/yarnam/amrm"
 	"github.com/yarnam/yarnam/dfs"
-	"github.com/yarnam/yarnam/internal/amenv"
+	"github.com/yarnam/yarnam/nm/launch"
 	"github.com/yarnam/yarnam/records"
-	"github.com/yarnam/yarnam/rpc"
 )
 
-// A submission is what the submitter has prepared for the master.
-type submission struct {
-	logDir     string // empty without a log
-	stagingDir string
-	program    records.LocalResource
-	files      map[string]records.LocalResource // for every task
-}
-
-func readSubmission(d *rpc.Dialer, opts Options) (s submission, err error) {
-	s.stagingDir = d.Getenv(amenv.StagingDir)
-	if !opts.NoChangeLog {
-		s.logDir = cmp.Or(opts.ChangeLog, d.Getenv(amenv.ChangeLog))
+// openSubmission finds what the submitter has prepared, the log included.
+func (m *Master) openSubmission(ctx context.Context, opts Options) (err error) {
+	if m.submission, err = amrm.OpenSubmission(ctx, m.dialer); err != nil || opts.NoChangeLog {
+		return err
 	}
+	m.logDir = cmp.Or(opts.ChangeLog, m.submission.ChangeLog)
 	// rm.Submit always names a staging directory, so then the log is off by choice.
-	if s.logDir == "" && !opts.NoChangeLog && s.stagingDir == "" {
-		return s, errors.New("this process was not launched by rm.Submit, and so has no change log: " +
+	if m.logDir == "" && m.submission.StagingDir == "" {
+		return errors.New("this process was not launched by rm.Submit, and so has no change log: " +
 			"submit it, or set Options.ChangeLog or Options.NoChangeLog")
 	}
-	if s.program, err = amenv.DecodeProgram(d.Getenv); err != nil {
-		return s, err
-	}
-	s.files, err = amenv.DecodeFiles(d.Getenv)
-	return s, err
+	return nil
 }
 
-// Program returns the master's own binary as it was staged, for tasks that run
-// it too; see launch.Command.WithFile. An unmanaged master has none.
-func (m *Master) Program() (records.LocalResource, error) {
-	if m.program.URL == "" {
-		return records.LocalResource{}, errors.New("master: no program was staged for this application")
+// Self returns a command that runs the master's own binary with args, for a
+// program that is its own worker; [InContainer] is false there. An unmanaged
+// master has no staged binary, and gets an error.
+func (m *Master) Self(args ...string) (launch.Command, error) {
+	if m.submission.Program.URL == "" {
+		return launch.Command{}, errors.New("master: no program was staged for this application")
 	}
-	return m.program, nil
+	const name = "yarnam-self"
+	return launch.Exec("./"+name, args...).WithFile(name, m.submission.Program), nil
 }
 
 // FS returns the master's file system client, which it closes itself.
@@ -53,7 +45,7 @@ func (m *Master) FS() *dfs.FS { return m.fs }
 // StagingDir returns the URL of the application's private directory, in which
 // to stage files for tasks with [Master.FS]. It is deleted when the application
 // finishes. It is empty if rm.Submit did not submit the application.
-func (m *Master) StagingDir() string { return m.stagingDir }
+func (m *Master) StagingDir() string { return m.submission.StagingDir }
 
 // logURL returns the address of the node's page for a container's logs.
 func (m *Master) logURL(c records.Container) string {

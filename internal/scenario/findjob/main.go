@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/yarnam/yarnam/master"
-	"github.com/yarnam/yarnam/nm/launch"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rm"
 	"github.com/yarnam/yarnam/rpc"
@@ -55,14 +54,14 @@ func serve(ctx context.Context, m *master.Master) error {
 	}
 	go func() { log.Print(http.Serve(listener, mux)) }()
 
-	program, err := m.Program()
+	self, err := m.Self()
 	if err != nil {
 		return err
 	}
 	task, err := m.Start(ctx, master.Spec{
 		Name:    "worker",
 		Request: records.Request{Resource: records.Resource{MemoryMB: 1024, VCores: 1}},
-		Launch:  launch.Exec("./findjob").WithFile("findjob", program),
+		Launch:  self,
 	})
 	if err != nil {
 		return err

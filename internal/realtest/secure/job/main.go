@@ -66,11 +66,10 @@ func (j job) master(ctx context.Context, m *master.Master) error {
 	if err := os.WriteFile(filepath.Join(j.dir, "staging"), []byte(m.StagingDir()), 0o600); err != nil {
 		return err
 	}
-	program, err := m.Program()
+	command, err := m.Self(j.dir)
 	if err != nil {
 		return err
 	}
-	command := launch.Exec("./job", j.dir).WithFile("job", program)
 	start := func(name string, command launch.Command) error {
 		_, err := m.Start(ctx, master.Spec{Name: name, Launch: command, Request: records.Request{Resource: records.Resource{MemoryMB: 1024, VCores: 1}}})
 		return err
