@@ -1,0 +1,202 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/yarnam/yarnam/amrm"
+	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/nm"
+	"github.com/yarnam/yarnam/nm/launch"
+	"github.com/yarnam/yarnam/records"
+)
+
+const (
+	maxTries    = 5                // of a shard that keeps being killed
+	reportEvery = 10 * time.Second // when nothing happens
+)
+
+// A scheduler runs the shards of a job. Its fields belong to the event loop.
+type scheduler struct {
+	job        job
+	submission *amrm.Submission
+	am         *amrm.Client
+	nodes      *nm.Client
+	log        *changelog.Log
+
+	asked   map[*amrm.Ask]try
+	running map[records.ContainerID]try
+	tally   tally
+	refusal error // why the cluster will not grant our containers
+	starts  sync.WaitGroup
+}
+
+// A try is one run of a shard.
+type try struct {
+	shard  string
+	number int
+}
+
+// run handles events until no shard is left, and finishes the application.
+func (s *scheduler) run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer s.starts.Wait()
+	defer cancel()
+
+	s.resume()
+	for s.refusal == nil && len(s.asked)+len(s.running) > 0 {
+		s.report()
+		wait, cancel := context.WithTimeout(ctx, reportEvery)
+		event, err := s.am.Next(wait)
+		cancel()
+		if errors.Is(err, context.DeadlineExceeded) && s.am.Err() == nil {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := s.handle(ctx, event); err != nil {
+			return err
+		}
+	}
+	switch {
+	case s.refusal != nil:
+		return s.am.Finish(ctx, records.FinalFailed, s.refusal.Error())
+	case s.tally.done < s.job.shards:
+		return s.am.Finish(ctx, records.FinalFailed, s.tally.String())
+	}
+	return s.am.Finish(ctx, records.FinalSucceeded, s.tally.String())
+}
+
+// resume takes up each shard where the log has it. In a first attempt the log
+// is empty, so the same lines ask for everything.
+func (s *scheduler) resume() {
+	s.asked, s.running = map[*amrm.Ask]try{}, map[records.ContainerID]try{}
+	state := s.log.State()
+	var expected []amrm.Expected
+	for i := range s.job.shards {
+		shard := fmt.Sprint("shard-", i)
+		task, known := state.Tasks[shard]
+		if !known {
+			s.ask(try{shard, 1})
+			continue
+		}
+		last := try{shard, task.Last.Try}
+		s.tally.killed += last.number - 1 // nothing else is tried again
+		if c, live := state.Live[task.Last.ID]; live {
+			fmt.Println(shard, "is adopted in", c.ID)
+			s.running[c.ID] = last
+			expected = append(expected, amrm.Expected{ID: c.ID, Node: c.Node})
+		} else {
+			s.settle(last, task.Exit)
+		}
+	}
+	s.am.Expect(expected...) // each is now sure to get a Completed, even if it is long gone
+	for _, c := range s.am.Registration().Survivors {
+		s.releaseIfStray(c.ID)
+	}
+}
+
+func (s *scheduler) handle(ctx context.Context, event amrm.Event) error {
+	switch e := event.(type) {
+	case amrm.Granted:
+		return s.granted(ctx, e)
+	case amrm.Completed:
+		return s.completed(ctx, e)
+	case amrm.AskFailed:
+		s.refusal = e.Err
+	case amrm.Survived:
+		s.releaseIfStray(e.Container.ID)
+	case amrm.NodeChanged:
+		showNode(e.Node)
+	case amrm.Shutdown:
+		// The application was killed, or has a newer master: touch nothing, and leave.
+		return fmt.Errorf("shutting down: %w", e.Err)
+	default: // the rest needs no answer
+	}
+	return nil
+}
+
+func (s *scheduler) ask(t try) {
+	ask, err := s.am.Ask(records.Request{Resource: records.Resource{MemoryMB: s.job.memoryMB}}, 1)
+	if err != nil {
+		s.refusal = err
+		return
+	}
+	s.asked[ask] = t
+}
+
+// granted logs a container and then starts it, so that none runs unrecorded.
+func (s *scheduler) granted(ctx context.Context, e amrm.Granted) error {
+	t, c := s.asked[e.Ask], e.Container
+	added := changelog.Container{ID: c.ID, Node: c.Node, Task: t.shard, Try: t.number}
+	if err := s.log.Commit(ctx, changelog.ContainerAdded{Container: added}); err != nil {
+		return err
+	}
+	delete(s.asked, e.Ask)
+	s.running[c.ID] = t
+	fmt.Println(t.shard, "starts in", c.ID, "on", c.Node)
+	s.starts.Go(func() { // a stuck node must not hold up the loop
+		if err := s.start(ctx, t, c); err != nil && ctx.Err() == nil {
+			fmt.Println(t.shard, "did not start:", err)
+			s.am.Release(c.ID) // a Completed follows
+		}
+	})
+	return nil
+}
+
+func (s *scheduler) start(ctx context.Context, t try, c records.Container) error {
+	jvm := launch.JVM(launch.JVMOptions{MainClass: s.job.mainClass, Args: s.job.args, ClassPath: []string{classes}}).
+		WithFile(classes, s.submission.Files[classes]).
+		WithTokens(s.submission.ContainerTokens()...).
+		WithEnv("SHARD", t.shard)
+	if s.job.javaHome != "" {
+		jvm = jvm.WithEnv("JAVA_HOME", s.job.javaHome)
+	}
+	what, err := jvm.Build(c.Resource)
+	if err != nil {
+		return err
+	}
+	_, err = s.nodes.Start(ctx, c, what)
+	return err
+}
+
+// completed logs an exit and then acknowledges it, so that no crash loses it.
+func (s *scheduler) completed(ctx context.Context, e amrm.Completed) error {
+	if t, ours := s.running[e.ID]; ours {
+		if err := s.log.Commit(ctx, changelog.ContainerRemoved{ID: e.ID, Exit: e.Exit}); err != nil {
+			return err
+		}
+		delete(s.running, e.ID)
+		s.settle(t, e.Exit)
+	}
+	s.am.Ack(e.ID)
+	return nil
+}
+
+// settle counts an exit, and asks for another container if it was a kill.
+func (s *scheduler) settle(t try, exit records.Exit) {
+	switch {
+	case exit.Success():
+		s.tally.done++
+		fmt.Println(t.shard, "is done")
+	case exit.Blame() == records.BlameTask && exit.Reason != records.ExitSignaled:
+		s.tally.failed++
+		fmt.Printf("%s has failed: %v\n%s\n", t.shard, exit, exit.Diagnostics)
+	default:
+		s.tally.killed++
+		fmt.Println(t.shard, "was killed:", exit)
+		if t.number < maxTries {
+			s.ask(try{t.shard, t.number + 1})
+		}
+	}
+}
+
+// releaseIfStray ends a container of an earlier attempt unless the log has it.
+func (s *scheduler) releaseIfStray(id records.ContainerID) {
+	if _, ours := s.running[id]; !ours {
+		s.am.Release(id)
+	}
+}
