@@ -1,0 +1,134 @@
+package statuspage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/net/netutil"
+
+	"github.com/yarnam/yarnam/master"
+)
+
+// These keep readers from using up the master's open files.
+const (
+	maxConnections = 32
+	readTimeout    = 10 * time.Second
+	writeTimeout   = time.Minute
+)
+
+// Options configure [Serve]. The zero value is a free port that anyone may read.
+type Options struct {
+	// Address is the host:port to listen on. Port 0, the default, is a free one.
+	// Without a host, the tracking URL names [master.Master.Host] and the server
+	// listens on all interfaces, or on just that host if it is loopback.
+	Address string
+	// Allow, if not empty, has the only networks from which the page may be read.
+	// List the hosts of the ResourceManagers' web proxy, and every reader has to
+	// come through it.
+	Allow []netip.Prefix
+}
+
+// A Server serves a status page on a port of its own. [Serve] starts one.
+type Server struct {
+	url   string
+	close func()
+}
+
+// Serve serves the page of [New] in the background, over plain HTTP, and makes
+// it the application's tracking URL. It stops when m ends. Call [Server.Close]
+// before the application finishes, as a defer in the function given to
+// [master.Run] does.
+func Serve(m *master.Master, opts Options) (*Server, error) {
+	if i := slices.IndexFunc(opts.Allow, func(p netip.Prefix) bool { return !p.IsValid() }); i >= 0 {
+		return nil, fmt.Errorf("statuspage: option Allow[%d] is not a valid prefix", i)
+	}
+	listener, public, err := listen(opts.Address, m.Host())
+	if err != nil {
+		return nil, fmt.Errorf("statuspage: option Address: %w", err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	mux := http.NewServeMux()
+	mux.Handle("/{$}", follow(ctx, m))
+	log := m.Dialer().Logger().Named("statuspage")
+	server := &http.Server{
+		Handler: restrict(mux, slices.Clone(opts.Allow)), ErrorLog: zap.NewStdLog(log),
+		ReadTimeout: readTimeout, WriteTimeout: writeTimeout,
+	}
+	server.SetKeepAlivesEnabled(false) // the proxy neither reuses nor closes a connection
+
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := server.Serve(netutil.LimitListener(listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {
+			log.Warn("the status page is no longer served", zap.Error(err))
+		}
+	})
+	running.Go(func() {
+		select {
+		case <-m.Done():
+		case <-ctx.Done():
+		}
+		_ = server.Close() // nothing can be done about a listener that will not close
+	})
+	s := &Server{url: (&url.URL{Scheme: "http", Host: public, Path: "/"}).String()}
+	s.close = sync.OnceFunc(func() {
+		m.SetTrackingURL("")
+		cancel()
+		running.Wait()
+	})
+	m.SetTrackingURL(s.url)
+	return s, nil
+}
+
+// URL returns the page's own address, which the proxy forwards to.
+func (s *Server) URL() string { return s.url }
+
+// Close stops the server and clears the tracking URL, so that a finished
+// application links to the ResourceManager's page and not to a dead port. It
+// may be called more than once.
+func (s *Server) Close() { s.close() }
+
+// listen opens [Options.Address], and returns the host:port that others dial.
+func listen(address, ownHost string) (listener net.Listener, public string, err error) {
+	host, port, err := net.SplitHostPort(cmp.Or(address, ":0"))
+	if err != nil {
+		return nil, "", err
+	}
+	if host == "" && (ownHost == "localhost" || net.ParseIP(ownHost).IsLoopback()) {
+		host = ownHost
+	}
+	if listener, err = net.Listen("tcp", net.JoinHostPort(host, port)); err != nil {
+		return nil, "", err
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = ownHost
+	}
+	_, port, _ = net.SplitHostPort(listener.Addr().String()) // a TCP address has a port
+	return listener, net.JoinHostPort(host, port), nil
+}
+
+// restrict refuses requests from outside the allowed networks, if there are any.
+func restrict(next http.Handler, allow []netip.Prefix) http.Handler {
+	if len(allow) == 0 {
+		return next
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		peer, _ := netip.ParseAddrPort(r.RemoteAddr) // no prefix contains the zero address
+		from := peer.Addr().Unmap().WithZone("")
+		if !slices.ContainsFunc(allow, func(p netip.Prefix) bool { return p.Contains(from) }) {
+			http.Error(w, fmt.Sprintf("%v may not read this page: use the application's tracking URL, "+
+				"or add the address to statuspage.Options.Allow", from), http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
