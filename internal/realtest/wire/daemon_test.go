@@ -191,8 +191,11 @@ func TestSimpleCallsAndRemoteErrors(t *testing.T) {
 	expect(rpc.ErrAuthentication, scheduler(forged), "allocate", empty)
 	expect(rpc.ErrAccessDenied, scheduler(token, func(s *rpc.Service) { s.TokenKind = "" }), "allocate", empty)
 
-	for killed := new(pb.KillApplicationResponse); !killed.GetIsKillCompleted(); time.Sleep(10 * time.Millisecond) {
-		must(t, client.Call(b.ctx, "forceKillApplication", &pb.KillApplicationRequest{ApplicationId: app.GetApplicationId()}, killed))
+	// The reply calls the kill of an unmanaged application complete while its token still works.
+	must(t, client.Call(b.ctx, "forceKillApplication", &pb.KillApplicationRequest{ApplicationId: app.GetApplicationId()}, &pb.KillApplicationResponse{}))
+	var reply pb.GetApplicationReportResponse
+	for ; reply.GetApplicationReport().GetYarnApplicationState() != pb.YarnApplicationState_KILLED; time.Sleep(10 * time.Millisecond) {
+		must(t, client.Call(b.ctx, "getApplicationReport", &pb.GetApplicationReportRequest{ApplicationId: app.GetApplicationId()}, &reply))
 	}
 	expect(rpc.ErrInvalidToken, scheduler(token), "allocate", empty)
 }
