@@ -32,6 +32,10 @@ const (
 	Profiles Feature = "3.3"
 	// RecoveredRequestIDs means that a restarted ResourceManager learns each container's request id from its node.
 	RecoveredRequestIDs Feature = "3.3"
+	// LocalizationStatus means that a node tells how far it has come with each of a container's files.
+	LocalizationStatus Feature = "3.3"
+	// ProtobufCredentials is version 1 of the token file.
+	ProtobufCredentials Feature = "3.3"
 	// LargeRequests means that a call may have 128 MiB by default, rather than 64.
 	LargeRequests Feature = "3.3"
 	// LongerPatience means that by default a master expires after 15 minutes rather than 10,

@@ -72,6 +72,10 @@ type View struct {
 	Running     []records.ContainerID // those of them that a node has reported
 }
 
+// Has reports whether the cluster has a feature that older releases lack. The embedded one is no
+// older release.
+func (e *Env) Has(f hadooptest.Feature) bool { return e.Hadoop == nil || hadooptest.Has(f) }
+
 // Getenv is the environment of a client of the cluster.
 func (e *Env) Getenv(key string) string {
 	if key == "HADOOP_CONF_DIR" {

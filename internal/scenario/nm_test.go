@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/yarnam/yarnam/internal/hadooptest"
 	"github.com/yarnam/yarnam/internal/scenario"
 	"github.com/yarnam/yarnam/nm"
 	"github.com/yarnam/yarnam/nm/launch"
@@ -142,8 +143,10 @@ func (Shared) NMStopsGracefully(t *testing.T, env *scenario.Env) {
 func (Shared) NMLocalizesMoreFiles(t *testing.T, env *scenario.Env) {
 	l, j, s := newLauncher(t, env), newJournal(t), newStage(t, env)
 	h := l.start(j.shell(`until [ -e late ]; do sleep 0.1; done; note "$(cat late)"; idle`))
-	localize := func(name string, file records.LocalResource) nm.FileStatus {
-		scenario.Must(t, h.Localize(l.ctx, map[string]records.LocalResource{name: file}))
+	scenario.Must(t, h.Localize(l.ctx, map[string]records.LocalResource{"late": s.text("arrived")}))
+	j.await("arrived")
+	scenario.Must(t, h.Localize(l.ctx, map[string]records.LocalResource{"gone": s.missing()}))
+	outcome := func(name string) error {
 		var files map[string]nm.FileStatus
 		scenario.Eventually(t, name+" to be fetched", func() bool {
 			var err error
@@ -151,12 +154,15 @@ func (Shared) NMLocalizesMoreFiles(t *testing.T, env *scenario.Env) {
 			scenario.Must(t, err)
 			return files[name].Done
 		})
-		return files[name]
+		return files[name].Err
 	}
-	scenario.Must(t, localize("late", s.text("arrived")).Err)
-	j.await("arrived")
-	if err := localize("gone", s.missing()).Err; err == nil || !strings.Contains(err.Error(), "text-missing") {
-		t.Errorf("a missing file: %v", err)
+	if env.Has(hadooptest.LocalizationStatus) {
+		scenario.Must(t, outcome("late"))
+		if err := outcome("gone"); err == nil || !strings.Contains(err.Error(), "text-missing") {
+			t.Errorf("a missing file: %v", err)
+		}
+	} else if _, err := h.Localization(l.ctx); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("got %v, want ErrUnsupported", err)
 	}
 	wantStopped(t)(h.Stop(l.ctx))
 }

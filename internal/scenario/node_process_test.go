@@ -1,6 +1,7 @@
 package scenario_test
 
 import (
+	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -8,9 +9,11 @@ import (
 	"testing"
 
 	"github.com/yarnam/yarnam/internal/convert"
+	"github.com/yarnam/yarnam/internal/hadooptest"
 	"github.com/yarnam/yarnam/internal/pb"
 	"github.com/yarnam/yarnam/internal/scenario"
 	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
 )
 
 // fileWith returns a launch context's files: one named "data", with a line of text.
@@ -125,30 +128,51 @@ func (Shared) NodeLocalizesWhileRunning(t *testing.T, env *scenario.Env) {
 	c := rawContainers(t, env, 1)[0]
 	c.start(rawCommand("echo up >>$MARKS; until [ -e data ]; do sleep 0.05; done; cat data >>$MARKS; exec sleep 600"))
 	c.wantMarks("up")
-	localize := func(files map[string]records.LocalResource, name string) (status *pb.LocalizationStatus) {
+	localize := func(files map[string]records.LocalResource) {
 		entries, err := convert.FilesToPB(files)
 		scenario.Must(t, err)
 		scenario.Must(t, c.call("localize", &pb.ResourceLocalizationRequest{ContainerId: c.id(), LocalResources: entries}, &pb.ResourceLocalizationResponse{}))
-		scenario.Eventually(t, name+" to be localized or fail", func() bool {
-			var reply pb.GetLocalizationStatusesResponse
-			scenario.Must(t, c.call("getLocalizationStatuses", &pb.GetLocalizationStatusesRequest{ContainerId: []*pb.ContainerId{c.id()}}, &reply))
-			for _, status = range reply.GetCntnLocalizationStatuses()[0].GetLocalizationStatuses() {
-				if status.GetResourceKey() == name {
-					return status.GetLocalizationState() != pb.LocalizationState_L_PENDING
-				}
-			}
-			return false
-		})
-		return status
 	}
-
 	files := c.fileWith("late")
-	if status := localize(files, "data"); status.GetLocalizationState() != pb.LocalizationState_L_COMPLETED {
+	localize(files)
+	c.wantMarks("up", "late")
+	localize(map[string]records.LocalResource{"absent": {URL: files["data"].URL + "2"}})
+
+	if !env.Has(hadooptest.LocalizationStatus) {
+		if _, err := c.localization(); !errors.Is(err, rpc.ErrNoSuchMethod) {
+			t.Errorf("got %v, want ErrNoSuchMethod", err)
+		}
+		return
+	}
+	if status := c.awaitFile("data"); status.GetLocalizationState() != pb.LocalizationState_L_COMPLETED {
 		t.Errorf("a good file: %v", status)
 	}
-	c.wantMarks("up", "late")
-	status := localize(map[string]records.LocalResource{"absent": {URL: files["data"].URL + "2"}}, "absent")
+	status := c.awaitFile("absent")
 	if s, err := c.status(); status.GetLocalizationState() != pb.LocalizationState_L_FAILED || status.GetDiagnostics() == "" || s.State != records.ContainerRunning {
 		t.Errorf("a missing file: %v, and the container is %v, %v", status, s.State, err)
 	}
+}
+
+func (c rawContainer) localization() ([]*pb.LocalizationStatus, error) {
+	var reply pb.GetLocalizationStatusesResponse
+	if err := c.call("getLocalizationStatuses", &pb.GetLocalizationStatusesRequest{ContainerId: []*pb.ContainerId{c.id()}}, &reply); err != nil {
+		return nil, err
+	}
+	return reply.GetCntnLocalizationStatuses()[0].GetLocalizationStatuses(), nil
+}
+
+// awaitFile waits until a file is localized, or has failed to be.
+func (c rawContainer) awaitFile(name string) (status *pb.LocalizationStatus) {
+	c.t.Helper()
+	scenario.Eventually(c.t, name+" to be localized or fail", func() bool {
+		statuses, err := c.localization()
+		scenario.Must(c.t, err)
+		for _, status = range statuses {
+			if status.GetResourceKey() == name {
+				return status.GetLocalizationState() != pb.LocalizationState_L_PENDING
+			}
+		}
+		return false
+	})
+	return status
 }

@@ -3,6 +3,7 @@
 package secure
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/yarnam/yarnam/internal/hadooptest"
 	"github.com/yarnam/yarnam/master"
@@ -65,7 +67,13 @@ func testWire(t *testing.T, u user, level string) {
 	handle := awaitHandle(t, running, started)
 	check(t, handle.Localize(ctx, map[string]records.LocalResource{marker: file}))
 	localization, err := handle.Localization(ctx)
-	check(t, err)
+	if hadooptest.Has(hadooptest.LocalizationStatus) {
+		check(t, err)
+	} else if !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("got %v, want ErrUnsupported", err)
+	} else {
+		haveNodeQuote(t, amDialer, handle.Node())
+	}
 	// The NameNode's listings have the file's name.
 	files, err := m.FS().HDFS(ctx, m.StagingDir())
 	check(t, err)
@@ -109,6 +117,16 @@ func testWire(t *testing.T, u user, level string) {
 	check(t, err)
 	wantText(t, string(text), `"authentication":"KERBEROS"`, `"authentication":"TOKEN"`)
 	wantNoSecrets(t, string(text), secrets)
+}
+
+// haveNodeQuote has a node send the marker back, as the name of a method that it lacks.
+func haveNodeQuote(t *testing.T, d *rpc.Dialer, node records.NodeID) {
+	t.Helper()
+	client := d.Client(d.NodeManager(node))
+	defer client.Close()
+	if err := client.Call(within(t), marker, &emptypb.Empty{}, &emptypb.Empty{}); !errors.Is(err, rpc.ErrNoSuchMethod) {
+		t.Errorf("got %v, want ErrNoSuchMethod", err)
+	}
 }
 
 // awaitHandle waits until the task's process runs.

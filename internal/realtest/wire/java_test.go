@@ -49,17 +49,21 @@ func TestCredentialsFilesGoBothWays(t *testing.T) {
 		{Kind: records.AMRMToken, Identifier: []byte("id"), Password: bytes.Repeat([]byte{1}, 128)},
 	}
 	path, texts := peer(t, tokens, "rewrite")
-	for version, suffix := range []string{".0", ".1"} {
-		data, err := os.ReadFile(path + suffix)
+	written, err := filepath.Glob(path + ".[01]")
+	if must(t, err); len(written) == 0 || (len(written) == 2) != hadooptest.Has(hadooptest.ProtobufCredentials) {
+		t.Fatalf("Hadoop wrote %q", written)
+	}
+	sources := [][2]string{{"HADOOP_TOKEN", strings.Join(texts, ",")}}
+	for version, name := range written {
+		sources = append(sources, [2]string{"HADOOP_TOKEN_FILE_LOCATION", name})
+		data, err := os.ReadFile(name)
 		must(t, err)
 		file, err := tokenfile.Parse(data)
 		if err != nil || int(data[4]) != version || string(file.Secrets["alias"]) != "secret" {
 			t.Errorf("version %d, written as %d: %v, with secrets %v", version, data[4], err, file.Secrets)
 		}
 	}
-	for _, source := range [][2]string{
-		{"HADOOP_TOKEN_FILE_LOCATION", path + ".0"}, {"HADOOP_TOKEN_FILE_LOCATION", path + ".1"}, {"HADOOP_TOKEN", strings.Join(texts, ",")},
-	} {
+	for _, source := range sources {
 		env := map[string]string{source[0]: source[1]}
 		d, err := rpc.NewDialer(rpc.Options{Config: conf.New(nil), Getenv: func(key string) string { return env[key] }})
 		must(t, err)

@@ -27,12 +27,19 @@ public class TokenPeer {
     }
   }
 
-  /** Adds a secret, writes PATH.0 and PATH.1 in those versions, and prints each token as text. */
+  /** Adds a secret, writes PATH.N in each version N, and prints each token as text. */
   static void rewrite(Credentials credentials, String path) throws Exception {
     credentials.addSecretKey(new Text("alias"), "secret".getBytes(StandardCharsets.UTF_8));
-    for (Credentials.SerializedFormat format : Credentials.SerializedFormat.values()) {
-      try (DataOutputStream out = new DataOutputStream(new FileOutputStream(path + "." + format.ordinal()))) {
-        credentials.writeTokenStorageToStream(out, format);
+    try (DataOutputStream out = new DataOutputStream(new FileOutputStream(path + ".0"))) {
+      credentials.writeTokenStorageToStream(out);
+    }
+    // Hadoop 2 has no SerializedFormat, and must be able to compile this.
+    for (Class<?> format : Credentials.class.getClasses()) {
+      if (format.getSimpleName().equals("SerializedFormat")) {
+        try (DataOutputStream out = new DataOutputStream(new FileOutputStream(path + ".1"))) {
+          Credentials.class.getMethod("writeTokenStorageToStream", DataOutputStream.class, format)
+              .invoke(credentials, out, format.getEnumConstants()[1]);
+        }
       }
     }
     for (Token<?> token : credentials.getAllTokens()) {
