@@ -1,6 +1,7 @@
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import org.apache.hadoop.yarn.api.protocolrecords.AllocateResponse;
 import org.apache.hadoop.yarn.api.records.*;
 import org.apache.hadoop.yarn.client.api.AMRMClient;
 import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
@@ -63,7 +64,7 @@ public class JavaJob {
     int ended = 0, succeeded = 0;
     while (ended < count) {
       Thread.sleep(50);
-      var reply = rm.allocate((float) ended / count);
+      AllocateResponse reply = rm.allocate((float) ended / count);
       for (Container grant : reply.getAllocatedContainers()) {
         rm.removeContainerRequest(ask);
         nm.startContainer(grant, launch("touch " + dir + "/$CONTAINER_ID", Collections.emptyMap()));
