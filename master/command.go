@@ -1,23 +1,15 @@
 package master
 
 import (
-	"context"
 	"maps"
 	"strconv"
 
+	"github.com/yarnam/yarnam/nm/launch"
 	"github.com/yarnam/yarnam/records"
 )
 
-// command builds the launch context of a try. It runs the caller's code, so
-// the lock must not be held.
-func (m *Master) command(ctx context.Context, spec *Member, try Try) (records.LaunchContext, error) {
-	cmd := spec.Launch
-	if spec.LaunchFunc != nil {
-		var err error
-		if cmd, err = spec.LaunchFunc(ctx, try); err != nil {
-			return records.LaunchContext{}, err
-		}
-	}
+// command builds the launch context with which a try runs cmd.
+func (m *Master) command(cmd launch.Command, try Try) (records.LaunchContext, error) {
 	lc, err := cmd.
 		WithEnv(EnvTask, try.Task).
 		WithEnv(EnvTry, strconv.Itoa(try.Number)).

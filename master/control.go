@@ -39,7 +39,7 @@ func (t *Task) Reinitialize(ctx context.Context, cmd launch.Command, autoCommit 
 	}); err != nil {
 		return err
 	}
-	lc, err := t.unit.m.command(ctx, &Member{Launch: cmd}, info)
+	lc, err := t.unit.m.command(cmd, info)
 	if err == nil {
 		err = h.Reinitialize(ctx, lc, autoCommit)
 	}

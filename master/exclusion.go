@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/internal/agenda"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
 )
@@ -50,7 +51,7 @@ type exclusions struct {
 	failures map[records.NodeID]int
 	excluded []excludedNode  // oldest first
 	manual   map[string]bool // the places given to Master.Exclude
-	stranded *time.Timer
+	stranded *agenda.Entry
 
 	racks   map[records.NodeID]string // of the usable nodes; nil until they are listed
 	listing bool
@@ -62,7 +63,7 @@ type excludedNode struct {
 	tokenless bool // no launch can work there, so it is never readmitted early
 	cause     string
 	until     time.Time
-	expiry    *time.Timer
+	expiry    *agenda.Entry
 }
 
 // restore lifts the exclusions of earlier attempts, and takes them out of values.
@@ -112,10 +113,8 @@ func (e *exclusions) lacksToken(node records.NodeID, cause string) {
 	e.list()
 	e.exclude(excludedNode{id: node, place: place, tokenless: true}, defaultExcludeFor, cause)
 	e.trim()
-	if e.stranded == nil {
-		e.stranded = time.AfterFunc(strandedWait, func() { e.m.whileOpen(e.endIfStranded) })
-	}
-	e.stranded.Reset(strandedWait)
+	e.m.agenda.Cancel(e.stranded)
+	e.stranded = e.m.agenda.At(time.Now().Add(strandedWait), e.endIfStranded)
 }
 
 func (e *exclusions) endIfStranded() {
@@ -131,7 +130,7 @@ func (e *exclusions) endIfStranded() {
 func (e *exclusions) exclude(n excludedNode, d time.Duration, cause string) {
 	m := e.m
 	n.cause, n.until = cause, time.Now().Add(d)
-	n.expiry = time.AfterFunc(d, func() { m.whileOpen(func() { e.readmit(n.place) }) })
+	n.expiry = m.agenda.At(n.until, func() { e.readmit(n.place) })
 	e.excluded = append(e.excluded, n)
 	m.log.Warn("excluding a node where launches fail", zap.Stringer("node", n.id), zap.String("cause", cause))
 	m.publish(NodeExcluded{Node: n.id, Cause: cause})
@@ -152,7 +151,7 @@ func (e *exclusions) readmit(place string) {
 		return
 	}
 	n := e.excluded[i]
-	n.expiry.Stop()
+	e.m.agenda.Cancel(n.expiry)
 	e.excluded = slices.Delete(e.excluded, i, i+1)
 	if !e.manual[place] {
 		_ = e.m.am.Readmit(place) // fails only if the client has ended
@@ -251,13 +250,4 @@ func (e *exclusions) placeNamed(name string) string {
 
 func (e *exclusions) index(place string) int {
 	return slices.IndexFunc(e.excluded, func(n excludedNode) bool { return n.place == place })
-}
-
-func (e *exclusions) stopTimers() {
-	for _, n := range e.excluded {
-		n.expiry.Stop()
-	}
-	if e.stranded != nil {
-		e.stranded.Stop()
-	}
 }

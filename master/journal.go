@@ -66,19 +66,32 @@ func (j *journal) add(c change) {
 
 // take removes as many changes from the queue as fit in a commit, and at least
 // one if there is any. Master.mu must be held.
-func (j *journal) take() (batch change) {
+func (j *journal) take() []change {
 	taken, weight := 0, 0
 	for _, c := range j.queue {
 		if weight += c.weight(); taken > 0 && weight > changelog.MaxCommitSize {
 			nudge(j.wake)
 			break
 		}
-		batch.merge(c)
 		taken++
 	}
-	clear(j.queue[:taken])
-	j.queue = j.queue[taken:]
+	batch := j.queue[:taken:taken]
+	if j.queue = j.queue[taken:]; len(j.queue) == 0 {
+		j.queue = nil
+	}
 	return batch
+}
+
+// write makes a batch of changes durable.
+func (j *journal) write(ctx context.Context, batch []change) error {
+	var all []changelog.Record
+	for _, c := range batch {
+		all = append(all, c.records...)
+	}
+	if j.log == nil || len(all) == 0 {
+		return nil
+	}
+	return j.log.Commit(ctx, all...)
 }
 
 // writeJournal commits changes until the master ends or the log fails.
@@ -90,14 +103,15 @@ func (m *Master) writeJournal() error {
 		case <-m.ctx.Done():
 			return m.Err()
 		}
-		var batch change
+		var batch []change
 		m.whileOpen(func() { batch = j.take() })
-		if j.log != nil && len(batch.records) > 0 {
-			if err := j.log.Commit(m.ctx, batch.records...); err != nil {
-				return err
-			}
+		if err := j.write(m.ctx, batch); err != nil {
+			return err
 		}
-		m.whileOpen(batch.takeEffect)
+		for _, c := range batch {
+			m.whileOpen(c.takeEffect) // singly, as thousands of launches take a while
+		}
+		clear(batch)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/yarnam/yarnam/amrm"
 	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/internal/agenda"
 	"github.com/yarnam/yarnam/nm"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
@@ -43,7 +44,9 @@ type Master struct {
 	values     map[string][]byte
 	listeners  map[*listener]struct{}
 	waiters    map[*waiter]struct{}
+	agenda     *agenda.Agenda // all timed work
 	journal    journal
+	unbuilt    []queuedLaunch // tries whose LaunchFunc has yet to be called
 	recovery   recovery
 	exclusions exclusions
 	stats      Stats
@@ -99,14 +102,20 @@ func (m *Master) shutDown() error {
 
 // halt ends the master, unless it has ended, and waits for its goroutines.
 func (m *Master) halt(cause error) {
-	m.mu.Lock()
-	m.cancel(cause) // under the lock, so that no goroutine is added from here on
-	for _, t := range m.tasks {
-		t.unit.stopTimer()
-	}
-	m.exclusions.stopTimers()
-	m.mu.Unlock()
+	m.end(cause)
 	m.workers.Wait()
+}
+
+// end ends the master, unless it has ended. It does so under the lock, so that
+// no goroutine, timer or request to a node is added afterwards.
+func (m *Master) end(cause error) {
+	m.whileOpen(func() {
+		m.cancel(cause)
+		m.agenda.Clear()
+		for _, tr := range m.tries {
+			tr.interrupt()
+		}
+	})
 }
 
 // sustain runs a loop without which the master cannot go on.
@@ -117,7 +126,7 @@ func (m *Master) sustain(loop func() error) {
 			return
 		}
 		m.log.Error("this attempt cannot go on; its containers are left to the next", zap.Error(err))
-		m.cancel(fmt.Errorf("master: attempt %d ended: %w", m.attempt.Attempt, err))
+		m.end(fmt.Errorf("master: attempt %d ended: %w", m.attempt.Attempt, err))
 		if m.finishing() == nil {
 			_ = m.am.Close() // a master that does nothing must not look alive
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/yarnam/yarnam/amrm"
 	"github.com/yarnam/yarnam/changelog"
 	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/internal/agenda"
 	"github.com/yarnam/yarnam/nm"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
@@ -85,6 +86,7 @@ func Open(ctx context.Context, opts Options) (*Master, error) {
 		journal:   journal{wake: make(chan struct{}, 1)},
 		recovery:  recovery{awaited: map[records.ContainerID]Try{}, done: make(chan struct{})},
 	}
+	m.agenda = agenda.New(&m.mu)
 	m.exclusions = exclusions{Exclusion: opts.Exclusion, m: m, failures: map[records.NodeID]int{}, manual: map[string]bool{}}
 	m.ctx, m.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	m.close = sync.OnceValue(m.shutDown)

@@ -123,33 +123,28 @@ func (m *Master) join(state changelog.State, reg amrm.Registration) {
 			tr.describe(c)
 		}
 	}
-	unproven := map[records.NodeID][]*nm.Handle{}
 	for _, c := range plan.Adopt {
 		tr := m.tries[c.ID]
 		m.recovery.adopted(tr.public())
 		if c.ID.Attempt == m.attempt {
-			unproven[c.Node] = append(unproven[c.Node], tr.handle())
+			tr.releaseIfUnlaunched()
 		}
-	}
-	for _, handles := range unproven {
-		m.workers.Go(func() { m.releaseUnlaunched(handles) })
 	}
 	for _, c := range plan.Release {
 		m.dispose(c)
 	}
 }
 
-// releaseUnlaunched ends the adopted tries of which their node knows nothing. An
+// releaseIfUnlaunched ends an adopted try if its node knows nothing of it. An
 // unmanaged master keeps its attempt, and with it the grants that it logged and
-// never launched. It needs no lock.
-func (m *Master) releaseUnlaunched(handles []*nm.Handle) {
-	results := m.nm.StatusAll(m.ctx, handles...)
-	m.whileOpen(func() {
-		for i, r := range results {
-			if tr := m.tries[handles[i].ID()]; tr != nil && !tr.halted && errors.Is(r.Err, nm.ErrUnknownContainer) {
+// never launched.
+func (tr *try) releaseIfUnlaunched() {
+	tr.handle().StatusAsync(func(_ records.Status, err error) {
+		tr.master().whileOpen(func() {
+			if tr.stage != finished && !tr.halted && errors.Is(err, nm.ErrUnknownContainer) {
 				tr.release(ownExit(records.ExitUnknown, "the last master ended before the node had accepted its start"))
 			}
-		}
+		})
 	})
 }
 
@@ -221,8 +216,7 @@ func (tr *try) describe(c records.Container) {
 func (m *Master) dispose(c records.Container) {
 	m.log.Warn("stopping a container that is not in the log", zap.Stringer("container", c.ID))
 	m.recovery.Released = append(m.recovery.Released, c.ID)
-	m.workers.Go(func() {
-		_, _ = stopContainer(m.ctx, m.nm.Attach(c.ID, c.Node), 0) // the release ends it if this does not
-		m.whileOpen(func() { m.am.Release(c.ID) })
+	m.stopContainer(m.nm.Attach(c.ID, c.Node), 0, func(records.Exit, error) {
+		m.am.Release(c.ID) // which ends it if the stop did not
 	})
 }

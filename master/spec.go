@@ -47,8 +47,9 @@ type Spec struct {
 }
 
 // A LaunchFunc builds the command of a try. It runs on a goroutine of its own,
-// and must return once ctx ends. [Master.Finish] and [Master.Close] wait for
-// that, so it must call neither. An error counts as the task's own failure.
+// so a slow one delays no other task, and must return once ctx ends.
+// [Master.Finish] and [Master.Close] wait for that, so it must call neither. An
+// error counts as the task's own failure.
 type LaunchFunc func(ctx context.Context, try Try) (launch.Command, error)
 
 // A Try is one run of a task, in one container.

@@ -1,22 +1,13 @@
 package master
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"time"
-
-	"go.uber.org/zap"
 
 	"github.com/yarnam/yarnam/changelog"
 	"github.com/yarnam/yarnam/nm"
 	"github.com/yarnam/yarnam/records"
-	"github.com/yarnam/yarnam/rpc"
 )
-
-// stopTimeout bounds the wait for a node to stop a container. After it the
-// release has the ResourceManager see to it.
-const stopTimeout = 15 * time.Second
 
 // stoppedUnlaunched is the diagnostics of a try that was stopped before its
 // start was sent. It tells later attempts too that nothing ran.
@@ -35,9 +26,9 @@ type try struct {
 
 	stage    stage
 	halted   bool
-	cancel   context.CancelFunc // interrupts the launch or stop under way
-	known    *records.Exit      // what we learned first-hand, ahead of the report
-	reported *records.Exit      // the report, if it came during the start
+	cancel   func()        // of the launch or stop under way
+	known    *records.Exit // what we learned first-hand, ahead of the report
+	reported *records.Exit // the report, if it came during the start
 	update   *update
 	notice   *PreemptionNotice
 }
@@ -73,78 +64,12 @@ func (tr *try) logged(now time.Time) changelog.Container {
 	}
 }
 
-// spawn runs work on a goroutine, without the lock, until it returns or the
-// container is reported complete.
-func (tr *try) spawn(work func(context.Context)) {
-	m := tr.master()
-	ctx, cancel := context.WithCancel(m.ctx)
-	tr.cancel = cancel
-	m.workers.Go(func() {
-		defer cancel()
-		work(ctx)
-	})
-}
-
-// launch builds the command and starts the container, which is in the log.
-func (tr *try) launch(peers []Try) {
-	if tr.stage != preparing {
-		return
+// interrupt ends the launch or stop that is under way, if any is.
+func (tr *try) interrupt() {
+	if tr.cancel != nil {
+		tr.cancel()
+		tr.cancel = nil
 	}
-	m, spec, grant, info := tr.master(), tr.task.spec, tr.container, tr.public()
-	info.Peers = peers
-	tr.spawn(func(ctx context.Context) {
-		lc, err := m.command(ctx, spec, info)
-		proceed := false
-		m.whileOpen(func() { proceed = tr.built(err) })
-		if !proceed {
-			return
-		}
-		_, err = m.nm.Start(ctx, grant, lc)
-		m.whileOpen(func() { tr.startReturned(err) })
-	})
-}
-
-// built reports whether to go on and start the container.
-func (tr *try) built(err error) bool {
-	switch {
-	case tr.stage != preparing:
-		return false
-	case err != nil:
-		tr.abort(records.ExitBadLaunch, err.Error())
-		return false
-	}
-	tr.stage = starting
-	return true
-}
-
-func (tr *try) startReturned(err error) {
-	m := tr.master()
-	tr.stage, tr.container.Token = started, records.Token{}
-	switch {
-	case err == nil:
-		tr.task.showTry(tr, Running)
-		m.am.Hurry() // many tasks end at once, for good or ill
-	case errors.Is(err, nm.ErrBadLaunch):
-		tr.abort(records.ExitBadLaunch, err.Error())
-	case errors.Is(err, nm.ErrNotStarted):
-		tr.abort(records.ExitNotStarted, err.Error())
-	default:
-		tr.release(ownExit(records.ExitUnknown, fmt.Sprintf("the start may or may not have taken effect: %v", err)))
-	}
-	switch {
-	case tr.reported != nil:
-		tr.settle(*tr.reported)
-	case err == nil && tr.halted:
-		tr.stop()
-	case errors.Is(err, rpc.ErrNoCredentials):
-		m.exclusions.lacksToken(tr.container.Node, err.Error())
-	case err != nil && isNodeFault(err):
-		m.exclusions.failed(tr.container.Node, err.Error())
-	}
-}
-
-func isNodeFault(err error) bool {
-	return !errors.Is(err, nm.ErrBadLaunch) && !errors.Is(err, nm.ErrPreviousRM) && !errors.Is(err, nm.ErrTokenExpired)
 }
 
 // abort gives back a container in which nothing ran.
@@ -163,56 +88,9 @@ func ownExit(reason records.ExitReason, why string) *records.Exit {
 	return &records.Exit{Reason: reason, Code: records.CodeAborted, Diagnostics: why}
 }
 
-// halt stops the try at whatever stage it is. A start in flight is waited for,
-// as a stop that overtook it would miss.
-func (tr *try) halt() {
-	tr.halted = true
-	switch {
-	case tr.stage == preparing:
-		tr.abort(records.ExitStopped, stoppedUnlaunched)
-	case tr.stage == started && tr.known == nil:
-		tr.stop()
-	}
-}
-
-// stop ends a started container, gracefully if it has a grace period, and
-// releases it whatever the node says.
-func (tr *try) stop() {
-	m, h, grace := tr.master(), tr.handle(), tr.grace
-	tr.spawn(func(ctx context.Context) {
-		exit, err := stopContainer(ctx, h, grace)
-		m.whileOpen(func() {
-			if tr.stage == finished {
-				return
-			}
-			if err != nil {
-				m.log.Warn("the node did not stop a container; releasing it",
-					zap.Stringer("container", tr.container.ID), zap.Error(err))
-			}
-			if exit.Reason == records.ExitUnknown {
-				tr.release(nil)
-			} else {
-				tr.release(&exit)
-			}
-		})
-	})
-}
-
-// stopContainer needs no lock.
-func stopContainer(ctx context.Context, h *nm.Handle, grace time.Duration) (records.Exit, error) {
-	ctx, cancel := context.WithDeadline(ctx, time.Now().Add(grace).Add(stopTimeout))
-	defer cancel()
-	if grace > 0 {
-		return h.StopGracefully(ctx, grace)
-	}
-	return h.Stop(ctx)
-}
-
 // completed takes the report of the container's end.
 func (tr *try) completed(exit records.Exit) {
-	if tr.cancel != nil {
-		tr.cancel()
-	}
+	tr.interrupt()
 	switch tr.stage {
 	case held:
 		tr.master().am.Ack(tr.container.ID)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/yarnam/yarnam/amrm"
 	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/internal/agenda"
 	"github.com/yarnam/yarnam/records"
 )
 
@@ -31,11 +32,11 @@ type unit struct {
 	phase     phase
 	round     int
 	retries   changelog.Retries
-	missing   int         // while gathering, the tasks without a grant
-	live      int         // while running, the tries that have not ended
-	timer     *time.Timer // the back-off or the group's time-out
-	halting   bool        // this round's tries are being stopped
-	stopping  bool        // the caller asked for it to stop
+	missing   int           // while gathering, the tasks without a grant
+	live      int           // while running, the tries that have not ended
+	timer     *agenda.Entry // the back-off or the group's time-out
+	halting   bool          // this round's tries are being stopped
+	stopping  bool          // the caller asked for it to stop
 	forgotten bool
 	done      chan struct{} // closed once its end is committed
 }
@@ -323,21 +324,10 @@ func (u *unit) endings() []ending {
 
 // after calls f, with the lock held, unless the timer is stopped first.
 func (u *unit) after(d time.Duration, f func()) {
-	var timer *time.Timer
-	timer = time.AfterFunc(d, func() {
-		u.m.whileOpen(func() {
-			if u.timer == timer {
-				u.timer = nil
-				f()
-			}
-		})
-	})
-	u.timer = timer
+	u.timer = u.m.agenda.At(time.Now().Add(d), f)
 }
 
 func (u *unit) stopTimer() {
-	if u.timer != nil {
-		u.timer.Stop()
-		u.timer = nil
-	}
+	u.m.agenda.Cancel(u.timer)
+	u.timer = nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/yarnam/yarnam/records"
@@ -14,8 +13,9 @@ import (
 
 // Options adjust a [Client]. The zero value is the default.
 type Options struct {
-	// MaxConnections bounds the open connections, and with them the goroutines. Further nodes take
-	// turns, so only that many stuck nodes at once can delay another. Default: 256.
+	// MaxConnections bounds the open connections, each of which has a goroutine. Further nodes take
+	// turns. At most 256 of them carry a call at once, each with another goroutine, so only that many
+	// stuck nodes can delay another. The default, 640, suits a limit of 1,024 open files.
 	MaxConnections int
 	// Patience is how long a request is tried for while its node is out of reach or its container
 	// not ready. A try in flight is not cut short. Default: yarn.client.nodemanager-connect.max-wait-ms,
@@ -23,12 +23,14 @@ type Options struct {
 	Patience time.Duration
 }
 
+const defaultMaxConnections = 640
+
 // A Client talks to the NodeManagers of one application.
 type Client struct {
-	pool     *pool
-	patience time.Duration
-	unsure   tally
-	hook     func(rpc.LaunchInfo)
+	pool    *pool
+	courier courier
+	unsure  tally
+	hook    func(rpc.LaunchInfo)
 }
 
 // New returns a client that dials each node when it first needs to.
@@ -47,13 +49,15 @@ func New(d *rpc.Dialer, o Options) (*Client, error) {
 	if patience <= 0 { // Hadoop's "for ever"
 		patience = defaultPatience
 	}
-	return &Client{pool: newPool(d, cmp.Or(o.MaxConnections, 256)), patience: cmp.Or(o.Patience, patience), hook: d.Hooks().Launch}, nil
+	pool := newPool(d, cmp.Or(o.MaxConnections, defaultMaxConnections), cmp.Or(o.Patience, patience))
+	return &Client{pool: pool, hook: d.Hooks().Launch}, nil
 }
 
-// Close ends all requests with [rpc.ErrClosed], and waits for the client's goroutines.
-// It stops no container, and may be repeated.
+// Close ends all requests with [rpc.ErrClosed], and waits for their callbacks and the client's
+// goroutines. It stops no container, and may be repeated.
 func (c *Client) Close() error {
 	c.pool.close()
+	c.courier.wait()
 	return nil
 }
 
@@ -63,55 +67,32 @@ func (c *Client) Attach(id records.ContainerID, node records.NodeID) *Handle {
 	return &Handle{client: c, id: id, node: node}
 }
 
-// A Result is the outcome for one container of a call on many: Value if Err is nil.
-type Result[T any] struct {
-	Value T
-	Err   error
+// run carries out a job, and waits for its outcome.
+func (c *Client) run(ctx context.Context, j *job) outcome {
+	if err := ctx.Err(); err != nil {
+		return outcome{err: err}
+	}
+	done := make(chan outcome, 1)
+	j.done = func(o outcome) { done <- o }
+	c.pool.submit(j)
+	select {
+	case o := <-done:
+		return o
+	case <-ctx.Done():
+		c.pool.abandon(j, ctx.Err())
+		return <-done
+	}
 }
 
-// StatusAll is [Handle.Status] for many containers at once. The results are in the order of handles.
-func (c *Client) StatusAll(ctx context.Context, handles ...*Handle) []Result[records.Status] {
-	jobs := make([]*job, len(handles))
-	for i, h := range handles {
-		jobs[i] = h.job(askStatus)
-	}
-	results := make([]Result[records.Status], len(handles))
-	for i, o := range c.run(ctx, jobs...) {
-		results[i].Value, results[i].Err = handles[i].statusFrom(o, "status of")
-	}
-	return results
+// runAsync carries out a job, and has the courier bring its outcome to done.
+func (c *Client) runAsync(j *job, done func(outcome)) (cancel func()) {
+	j.done = func(o outcome) { c.courier.post(func() { done(o) }) }
+	c.pool.submit(j)
+	return func() { c.pool.abandon(j, context.Canceled) }
 }
 
-// StopAll is [Handle.Stop] for many containers at once. The results are in the order of handles.
-func (c *Client) StopAll(ctx context.Context, handles ...*Handle) []Result[records.Exit] {
-	jobs := make([]*job, len(handles))
-	for i, h := range handles {
-		if h.exit.Load() == nil {
-			jobs[i] = h.job(askStop)
-		}
-	}
-	results := make([]Result[records.Exit], len(handles))
-	for i, o := range c.run(ctx, jobs...) {
-		results[i].Value, results[i].Err = handles[i].exitFrom(o, "stop")
-	}
-	return results
-}
-
-// run carries out the jobs, and returns the outcome of each. A nil job has a zero outcome.
-func (c *Client) run(ctx context.Context, jobs ...*job) []outcome {
-	todo := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j == nil })
-	if ctx.Err() == nil {
-		c.pool.submit(todo)
-	}
-	defer context.AfterFunc(ctx, func() { c.pool.abandon(todo, ctx.Err()) })()
-	defer time.AfterFunc(c.patience, func() {
-		c.pool.expire(todo, fmt.Errorf("%w: gave up after %v", rpc.ErrUnavailable, c.patience))
-	}).Stop()
-	outcomes := make([]outcome, len(jobs))
-	for i, j := range jobs {
-		if j != nil {
-			outcomes[i] = <-j.done
-		}
-	}
-	return outcomes
+// answerAsync is runAsync for a request that needs no node.
+func (c *Client) answerAsync(done func()) (cancel func()) {
+	c.courier.post(done)
+	return func() {}
 }

@@ -52,6 +52,34 @@ func (r *rig) startLater(ctx context.Context, n *node, sequence int) <-chan erro
 	return done
 }
 
+// startTogether starts containers of one node so that they gather behind another call, and
+// returns the error of each.
+func (r *rig) startTogether(n *node, grants []records.Container, what func(i int) records.LaunchContext) []error {
+	release := r.occupy(n)
+	errs := make([]error, len(grants))
+	var starts sync.WaitGroup
+	for i, grant := range grants {
+		starts.Add(1)
+		r.StartAsync(grant, what(i), func(_ *nm.Handle, err error) {
+			errs[i] = err
+			starts.Done()
+		})
+	}
+	release()
+	starts.Wait()
+	return errs
+}
+
+func justWork(int) records.LaunchContext { return work }
+
+// occupy keeps a call to the node in flight until release is called.
+func (r *rig) occupy(n *node) (release func()) {
+	release = n.hold("commitLastReInitialization")
+	go func() { _ = r.Attach(records.ContainerID{}, n.id).Commit(r.t.Context()) }()
+	synctest.Wait()
+	return release
+}
+
 // wantError checks that err matches each of want, and no other of the errors on which a master acts.
 func wantError(t *testing.T, err error, want ...error) {
 	t.Helper()
@@ -110,12 +138,12 @@ func TestEachStartOfABatchFailsAlone(t *testing.T) {
 			{"", records.LaunchContext{Commands: slices.Repeat(big.Commands, 2)}, []error{nm.ErrNotStarted, nm.ErrBadLaunch, rpc.ErrTooLarge}},
 		}
 		for round, count := range []int{7, len(cases)} {
-			var launches []nm.Launch
+			var grants []records.Container
 			for i, c := range cases[:count] {
-				launches = append(launches, nm.Launch{Container: n.grant(100*round+i, c.treatment), Context: c.what})
+				grants = append(grants, n.grant(100*round+i, c.treatment))
 			}
-			for i, result := range r.StartAll(t.Context(), launches...) {
-				wantError(t, result.Err, cases[i].want...)
+			for i, err := range r.startTogether(n, grants, func(i int) records.LaunchContext { return cases[i].what }) {
+				wantError(t, err, cases[i].want...)
 			}
 		}
 		wantLaunches(t, n, 2+4)
@@ -125,8 +153,8 @@ func TestEachStartOfABatchFailsAlone(t *testing.T) {
 func TestAbortedBatchIsInDoubtIfTheNodeThenDies(t *testing.T) {
 	withNode(t, func(t *testing.T, r *rig, n *node) {
 		n.loseReply("getContainerStatuses", func() { n.down = true })
-		results := r.StartAll(t.Context(), nm.Launch{Container: n.grant(1, ""), Context: work}, nm.Launch{Container: n.grant(2, "forged"), Context: work})
-		wantError(t, results[0].Err, rpc.ErrUnavailable)
+		errs := r.startTogether(n, []records.Container{n.grant(1, ""), n.grant(2, "forged")}, justWork)
+		wantError(t, errs[0], rpc.ErrUnavailable)
 		wantLaunches(t, n, 1)
 	})
 }
@@ -135,9 +163,8 @@ func TestStartRunsOnce(t *testing.T) {
 	withNode(t, func(t *testing.T, r *rig, n *node) {
 		n.loseReply("startContainers", func() {})
 		r.start(n, 1)
-		again := nm.Launch{Container: n.grant(1, ""), Context: work}
-		for _, result := range r.StartAll(t.Context(), again, again) {
-			wantError(t, result.Err)
+		for _, err := range r.startTogether(n, []records.Container{n.grant(1, ""), n.grant(1, "")}, justWork) {
+			wantError(t, err)
 		}
 		wantLaunches(t, n, 1)
 		if got := r.start(n, 2).ServiceData("shuffle"); string(got) != "13562" {
@@ -232,8 +259,8 @@ func TestRestartedNodeGetsTimeToRejoin(t *testing.T) {
 func TestNodeTokenChanges(t *testing.T) {
 	withNode(t, func(t *testing.T, r *rig, n *node) {
 		n.set(func() { n.password = "second" })
-		for _, result := range r.StartAll(t.Context(), nm.Launch{Container: n.grant(1, "")}, nm.Launch{Container: n.grant(2, "")}) {
-			wantError(t, result.Err, nm.ErrNotStarted, rpc.ErrInvalidToken)
+		for _, err := range r.startTogether(n, []records.Container{n.grant(1, ""), n.grant(2, "")}, justWork) {
+			wantError(t, err, nm.ErrNotStarted, rpc.ErrInvalidToken)
 		}
 		r.issueToken(n, "second")
 		r.start(n, 1)
@@ -290,58 +317,6 @@ func TestOwnTokensNeverReachAContainer(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestStopAll(t *testing.T) {
-	withNode(t, func(t *testing.T, r *rig, n *node) {
-		running, dropped, unknown := r.start(n, 1), r.start(n, 2), r.Attach(n.grant(3, "").ID, n.id)
-		n.set(func() { n.states[2] = purged })
-		n.loseReply("stopContainers", func() {})
-		for range 2 {
-			results := r.StopAll(t.Context(), running, dropped, unknown)
-			wantError(t, errors.Join(results[0].Err, results[1].Err))
-			wantError(t, results[2].Err, nm.ErrUnknownContainer)
-			if results[0].Value.Reason != records.ExitStopped || results[1].Value.Reason != records.ExitUnknown {
-				t.Errorf("got %v", results)
-			}
-			n.set(func() { n.states[1] = purged })
-		}
-		_, err := dropped.Status(t.Context())
-		wantError(t, err, nm.ErrEnded)
-	})
-}
-
-func TestStopGivesUpOnAContainerThatWillNotEnd(t *testing.T) {
-	withNode(t, func(t *testing.T, r *rig, n *node) {
-		h := r.start(n, 1)
-		n.once("stopContainers", func(context.Context, func() (proto.Message, error)) (proto.Message, error) {
-			return &pb.StopContainersResponse{SucceededRequests: []*pb.ContainerId{convert.ContainerIDToPB(h.ID())}}, nil
-		})
-		if _, err := h.Stop(t.Context()); !strings.Contains(fmt.Sprint(err), "still runs") {
-			t.Errorf("got %v", err)
-		}
-	})
-}
-
-func TestStopKnowsTheExitThatTheNodeDroppedBetweenPolls(t *testing.T) {
-	for subState, want := range map[pb.ContainerSubState]records.ExitReason{
-		pb.ContainerSubState_CSS_RUNNING:    records.ExitStopped,
-		pb.ContainerSubState_CSS_COMPLETING: records.ExitFailed,
-	} {
-		withNode(t, func(t *testing.T, r *rig, n *node) {
-			h := r.start(n, 1)
-			n.once("getContainerStatuses", func(context.Context, func() (proto.Message, error)) (proto.Message, error) {
-				n.set(func() { n.states[1] = purged })
-				return &pb.GetContainerStatusesResponse{Status: []*pb.ContainerStatus{{
-					ContainerId: convert.ContainerIDToPB(h.ID()), State: pb.ContainerState_C_RUNNING.Enum(),
-					ContainerSubState: &subState, ExitStatus: new(int32(3)),
-				}}}, nil
-			})
-			if exit, err := h.Stop(t.Context()); exit.Reason != want || err != nil {
-				t.Errorf("%v: got %v, %v; want %v", subState, exit, err, want)
-			}
-		})
-	}
 }
 
 func TestRestartIsNotRepeatedAfterALostReply(t *testing.T) {

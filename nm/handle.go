@@ -39,29 +39,12 @@ func (h *Handle) ServiceData(service string) []byte { return slices.Clone(h.serv
 // Status asks the node about the container. The error matches [ErrEnded] if the node has dropped
 // the status of the ended container, and [ErrUnknownContainer] if it knows nothing of it.
 func (h *Handle) Status(ctx context.Context) (records.Status, error) {
-	r := h.client.StatusAll(ctx, h)[0]
-	return r.Value, r.Err
+	return h.statusFrom(h.client.run(ctx, h.job(askStatus)), "status of")
 }
 
-// Stop ends the container and waits until it is complete. The node sends SIGTERM and, by default
-// 250 ms later, SIGKILL. The exit's reason is [records.ExitStopped] unless the container had ended
-// by itself, and [records.ExitUnknown] if the node had also dropped its status. Stop may be repeated.
-func (h *Handle) Stop(ctx context.Context) (records.Exit, error) {
-	r := h.client.StopAll(ctx, h)[0]
-	return r.Value, r.Err
-}
-
-// StopGracefully sends SIGTERM, gives the process up to grace to exit, and then calls [Handle.Stop].
-// A process that exits in time has its own exit, as from [Handle.Wait]. One that has not been
-// launched yet gets no grace.
-func (h *Handle) StopGracefully(ctx context.Context, grace time.Duration) (records.Exit, error) {
-	graceCtx, cancel := context.WithTimeout(ctx, grace)
-	defer cancel()
-	o := h.client.run(graceCtx, h.job(askStatus))[0]
-	if o.err == nil && !awaitsLaunch(o.status) && h.signal(graceCtx, pb.SignalContainerCommand_GRACEFUL_SHUTDOWN) == nil {
-		_, _ = h.Wait(graceCtx) // Stop gives the exit, or meets the same error.
-	}
-	return h.Stop(ctx)
+// StatusAsync is [Handle.Status] with a callback. The package overview has the rules.
+func (h *Handle) StatusAsync(done func(records.Status, error)) (cancel func()) {
+	return h.client.runAsync(h.job(askStatus), func(o outcome) { done(h.statusFrom(o, "status of")) })
 }
 
 // Wait asks the node ten times a second until the container is complete, and returns its exit.
@@ -72,7 +55,7 @@ func (h *Handle) Wait(ctx context.Context) (records.Exit, error) {
 		if exit := h.exit.Load(); exit != nil {
 			return *exit, nil
 		}
-		o := h.client.run(ctx, h.job(askStatus))[0]
+		o := h.client.run(ctx, h.job(askStatus))
 		if o.err != nil || o.status.GetState() == pb.ContainerState_C_COMPLETE {
 			return h.exitFrom(o, "wait for")
 		}
@@ -106,19 +89,19 @@ func (h *Handle) Signal(ctx context.Context, signal Signal) error {
 	if !ok {
 		return h.fail("signal", fmt.Errorf("%w: a node sends only Terminate, Kill and ThreadDump", errors.ErrUnsupported))
 	}
-	status, err := h.statusFrom(h.client.run(ctx, h.job(awaitLaunch))[0], "signal")
+	status, err := h.statusFrom(h.client.run(ctx, h.job(awaitLaunch)), "signal")
 	switch {
 	case err != nil:
 		return err
 	case status.State == records.ContainerComplete:
 		return h.fail("signal", ErrEnded)
 	}
-	return h.signal(ctx, command)
+	return h.call(ctx, "signal", atMostOnce, signalCall(h.id, command))
 }
 
-func (h *Handle) signal(ctx context.Context, command pb.SignalContainerCommand) error {
-	req := &pb.SignalContainerRequest{ContainerId: convert.ContainerIDToPB(h.id), Command: &command}
-	return h.call(ctx, "signal", atMostOnce, rpc.Call{Method: "signalToContainer", Request: req, Response: &pb.SignalContainerResponse{}})
+func signalCall(id records.ContainerID, command pb.SignalContainerCommand) rpc.Call {
+	req := &pb.SignalContainerRequest{ContainerId: convert.ContainerIDToPB(id), Command: &command}
+	return rpc.Call{Method: "signalToContainer", Request: req, Response: &pb.SignalContainerResponse{}}
 }
 
 // What to do when the reply to a call is lost.
@@ -133,7 +116,7 @@ const (
 func (h *Handle) call(ctx context.Context, action string, lost onLostReply, call rpc.Call) error {
 	j := h.job(askOther)
 	j.call, j.repeatable, j.alone = call, lost == sendAgain, true
-	if err := h.client.run(ctx, j)[0].err; err != nil {
+	if err := h.client.run(ctx, j).err; err != nil {
 		return h.fail(action, err)
 	}
 	return nil

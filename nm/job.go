@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/yarnam/yarnam/internal/agenda"
 	"github.com/yarnam/yarnam/internal/pb"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
@@ -17,9 +18,12 @@ type step int
 
 const (
 	askStart    step = iota
+	askAlive         // begins a graceful stop: asks for the status once, and then askTerm
+	askTerm          // sends SIGTERM, and then awaitExit
+	awaitExit        // asks for the status until it is complete, or the grace is over: then askStop
 	askStop          // and then awaitEnd
-	askStatus        // once
 	awaitEnd         // asks for the status until it is complete
+	askStatus        // once
 	awaitLaunch      // asks for the status until the process has been launched
 	askOther         // a call of the job's own
 )
@@ -28,25 +32,27 @@ const (
 type job struct {
 	id   records.ContainerID
 	node records.NodeID
-	done chan outcome // gets exactly one
+	done func(outcome) // is called once, with the pool's lock held
 
 	start      *pb.StartContainerRequest // for askStart
 	size       int                       // of start, in bytes
-	call       rpc.Call                  // for askOther
-	repeatable bool                      // call does no harm if it takes effect twice
+	repeatable bool                      // for askOther: its call does no harm if it takes effect twice
 
 	// A worker owns these while the job is in flight, and otherwise the pool's lock guards them.
-	step     step
-	alone    bool // it must not share a batch
-	tries    int
-	lastDown time.Time // when a try last found the node down
-	again    bool      // latest is not final
-	latest   outcome
+	step      step
+	call      rpc.Call  // for askOther and askTerm
+	graceEnds time.Time // zero but in the steps of a grace
+	alone     bool      // it must not share a batch
+	tries     int
+	lastDown  time.Time // when a try last found the node down
+	again     bool      // latest is not final
+	latest    outcome
 
 	// The pool's lock guards these.
 	inFlight bool
 	finished bool
-	expired  error // why there will be no further try
+	expiry   *agenda.Entry
+	expired  bool // there will be no further try
 }
 
 // An outcome is what the tries of a job have come to.
@@ -57,12 +63,16 @@ type outcome struct {
 	unsure   bool                      // some send may have taken effect unseen
 }
 
-func (h *Handle) job(s step) *job {
-	return &job{id: h.id, node: h.node, step: s, done: make(chan outcome, 1)}
-}
+func (h *Handle) job(s step) *job { return &job{id: h.id, node: h.node, step: s} }
 
 // retry has the job tried again. Should time run out first, reason is its error.
 func (j *job) retry(reason error) { j.latest.err, j.again = reason, true }
+
+// advance is retry at another step.
+func (j *job) advance(to step, reason error) {
+	j.step, j.tries, j.alone = to, 0, false
+	j.retry(reason)
+}
 
 // rejoinTime allows for a restarted node to register. It serves calls before that, but does not know
 // its ResourceManager yet, and so takes every grant for one of a previous one.
@@ -71,13 +81,14 @@ const rejoinTime = 30 * time.Second
 // answer takes the node's answer for the job's container, which is nil for success.
 func (j *job) answer(err error) {
 	switch {
+	case j.inGrace():
+		j.answerInGrace(err)
 	case errors.Is(err, errNotYet), errors.Is(err, ErrPreviousRM) && time.Since(j.lastDown) < rejoinTime:
 		j.retry(err)
 	case errors.Is(err, errAlreadyDone):
 		j.latest.err = nil
 	case err == nil && j.step == askStop:
-		j.step, j.tries = awaitEnd, 0
-		j.retry(errors.New("the node accepted the stop, but has not reported the end"))
+		j.advance(awaitEnd, errors.New("the node accepted the stop, but has not reported the end"))
 	case err == nil && j.step == awaitEnd && j.latest.status.GetState() != pb.ContainerState_C_COMPLETE:
 		j.retry(errors.New("the node accepted the stop, but the container still runs"))
 	case errors.Is(err, ErrEnded) && j.step == awaitEnd && j.latest.status != nil:
@@ -118,6 +129,9 @@ func (j *job) interrupted(err error, unanswered bool) {
 	case j.step == askOther && unanswered && !j.repeatable:
 		j.latest.err = fmt.Errorf("the outcome is unknown, and repeating the request could do it twice: %w", err)
 		return
+	case j.step == askTerm && unanswered: // a second signal might cut the process's tidying short
+		j.beginGrace()
+		return
 	case j.step == askStart && j.latest.unsure && !unanswered && !nodeIsUp:
 		// A node that went down after the start may come back with no memory of it, and would
 		// then run the container a second time. Only ask what it knows.
@@ -129,8 +143,11 @@ func (j *job) interrupted(err error, unanswered bool) {
 // pause is the wait before the next try.
 func (j *job) pause() time.Duration {
 	longest := 2 * time.Second
-	if j.step == awaitEnd || j.step == awaitLaunch {
+	if j.step == awaitExit || j.step == awaitEnd || j.step == awaitLaunch {
 		longest = pollInterval
+	}
+	if j.inGrace() {
+		longest = min(longest, time.Until(j.graceEnds))
 	}
 	return min(5*time.Millisecond<<min(j.tries, 10), longest)
 }

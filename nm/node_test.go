@@ -31,16 +31,22 @@ type rig struct {
 	t     *testing.T
 	creds *rpc.Credentials
 
-	mu             sync.Mutex
-	nodes          map[string]*node
-	open, mostOpen int // connections
+	mu                      sync.Mutex
+	nodes                   map[string]*node
+	open, mostOpen, dialled int // connections
 }
 
 func newRig(t *testing.T, o nm.Options) *rig {
 	t.Helper()
+	return newRigWithLimit(t, o, 100_000)
+}
+
+// newRigWithLimit takes the size of the largest call, in bytes.
+func newRigWithLimit(t *testing.T, o nm.Options, limit int) *rig {
+	t.Helper()
 	r := &rig{t: t, creds: rpc.NewCredentials("me"), nodes: map[string]*node{}}
 	d, err := rpc.NewDialer(rpc.Options{
-		Config:      conf.New(map[string]string{"ipc.maximum.data.length": "100000"}),
+		Config:      conf.New(map[string]string{"ipc.maximum.data.length": strconv.Itoa(limit)}),
 		Credentials: r.creds,
 		Dial:        r.dial,
 	})
@@ -66,6 +72,7 @@ func (r *rig) dial(_ context.Context, _, address string) (net.Conn, error) {
 	ours, theirs := net.Pipe()
 	n.conns <- theirs
 	r.open++
+	r.dialled++
 	r.mostOpen = max(r.mostOpen, r.open)
 	return countedConn{ours, sync.OnceFunc(func() {
 		r.mu.Lock()
@@ -96,18 +103,23 @@ type node struct {
 	password string
 	states   map[int64]pb.ContainerState
 	launches []*pb.ContainerLaunchContext
-	calls    []string // methods, with the size of each batch of starts
-	// intercept, if set, stands in for the handling of a call, which it may invoke.
-	intercept func(ctx context.Context, method string, handle func() (proto.Message, error)) (proto.Message, error)
+	calls    []string       // methods, with the size of each batch of starts
+	largest  map[string]int // batch of stops and of statuses, by method
+	// intercepts stand in for the handling of the next call of a method, which they may invoke.
+	intercepts map[string]intercept
 }
+
+type intercept func(ctx context.Context, handle func() (proto.Message, error)) (proto.Message, error)
 
 func (r *rig) node() *node {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	n := &node{
-		id:     records.NodeID{Host: "127.0.0.1", Port: len(r.nodes) + 1},
-		conns:  make(chan net.Conn, 100),
-		states: map[int64]pb.ContainerState{},
+		id:         records.NodeID{Host: "127.0.0.1", Port: len(r.nodes) + 1},
+		conns:      make(chan net.Conn, 100),
+		states:     map[int64]pb.ContainerState{},
+		largest:    map[string]int{},
+		intercepts: map[string]intercept{},
 	}
 	r.nodes[n.id.String()] = n
 	r.issueToken(n, "first")
@@ -167,11 +179,12 @@ func (n *node) checkToken(identifier []byte) ([]byte, error) {
 
 func (n *node) serve(ctx context.Context, call *ipc.Call) (proto.Message, error) {
 	n.mu.Lock()
-	intercept := n.intercept
+	intercept := n.intercepts[call.Method]
+	delete(n.intercepts, call.Method)
 	n.mu.Unlock()
 	handle := func() (proto.Message, error) { return n.handle(call) }
 	if intercept != nil {
-		return intercept(ctx, call.Method, handle)
+		return intercept(ctx, handle)
 	}
 	return handle()
 }
@@ -194,6 +207,7 @@ func (n *node) handle(call *ipc.Call) (proto.Message, error) {
 		if err := call.Decode(&req); err != nil {
 			return nil, err
 		}
+		n.largest[call.Method] = max(n.largest[call.Method], len(req.GetContainerId()))
 		return n.statusOrStop(req.GetContainerId(), call.Method == "stopContainers"), nil
 	case "reInitializeContainer":
 		var req pb.ReInitializeContainerRequest
@@ -265,17 +279,7 @@ func (n *node) statusOrStop(ids []*pb.ContainerId, stop bool) proto.Message {
 }
 
 // once has the next call of a method handled by f.
-func (n *node) once(method string, f func(ctx context.Context, handle func() (proto.Message, error)) (proto.Message, error)) {
-	n.set(func() {
-		n.intercept = func(ctx context.Context, called string, handle func() (proto.Message, error)) (proto.Message, error) {
-			if called != method {
-				return handle()
-			}
-			n.set(func() { n.intercept = nil })
-			return f(ctx, handle)
-		}
-	})
-}
+func (n *node) once(method string, f intercept) { n.set(func() { n.intercepts[method] = f }) }
 
 // loseReply has the next call of a method take effect, then calls after, and hangs up.
 func (n *node) loseReply(method string, after func()) {

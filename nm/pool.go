@@ -1,72 +1,69 @@
 package nm
 
 import (
-	"container/list"
 	"context"
 	"fmt"
 	"sync"
 	"time"
 
+	"github.com/yarnam/yarnam/internal/agenda"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
 )
 
-// Bounds on one batch. A node holds a lock while it starts one.
-const (
-	maxBatch      = 256
-	maxBatchBytes = 4 << 20
-)
+// maxWorkers bounds the calls in flight.
+const maxWorkers = 256
 
 // A pool takes jobs to their nodes. Each node with work gets a worker, up to the limit. A worker
 // sends one batch and moves on, so a job that waits to be tried again holds neither a worker nor a
 // connection.
 type pool struct {
-	dialer  *rpc.Dialer
-	limit   int
-	ctx     context.Context // ends at close
-	cancel  context.CancelFunc
-	running sync.WaitGroup
+	dialer   *rpc.Dialer
+	patience time.Duration
+	ctx      context.Context // ends at close
+	cancel   context.CancelFunc
+	running  sync.WaitGroup
 
 	mu      sync.Mutex
+	agenda  *agenda.Agenda
 	jobs    map[*job]struct{} // unfinished
 	nodes   map[records.NodeID]*node
-	waiting []*node   // have work, and no worker yet
-	idle    list.List // of *node with a connection and no worker, the longest unused first
-	conns   int
+	waiting []*node // have work, and no worker yet
+	conns   connections
 	workers int
 }
 
-// A node has work, a connection, or both.
-type node struct {
-	id     records.NodeID
-	queue  []*job
-	active bool // it is waiting, or has a worker
-	conn   *rpc.Client
-	idle   *list.Element
+func newPool(d *rpc.Dialer, maxConnections int, patience time.Duration) *pool {
+	p := &pool{dialer: d, patience: patience, jobs: map[*job]struct{}{}, nodes: map[records.NodeID]*node{}}
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	p.agenda, p.conns.limit = agenda.New(&p.mu), maxConnections
+	return p
 }
 
-func newPool(d *rpc.Dialer, limit int) *pool {
-	ctx, cancel := context.WithCancel(context.Background())
-	return &pool{dialer: d, limit: limit, ctx: ctx, cancel: cancel, jobs: map[*job]struct{}{}, nodes: map[records.NodeID]*node{}}
-}
-
-// submit queues jobs. Each will get one outcome.
-func (p *pool) submit(jobs []*job) {
+// submit queues a job, which will get one outcome.
+func (p *pool) submit(j *job) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, j := range jobs {
-		switch {
-		case j.finished:
-		case p.ctx.Err() != nil:
-			p.drop(j, rpc.ErrClosed)
-		default:
-			p.jobs[j] = struct{}{}
-			p.enqueue(j)
-		}
+	if p.ctx.Err() != nil {
+		p.drop(j, rpc.ErrClosed)
+		return
 	}
+	began := time.Now()
+	if j.inGrace() {
+		began = j.graceEnds
+	}
+	j.expiry = p.agenda.At(began.Add(p.patience), func() { p.expire(j) })
+	p.jobs[j] = struct{}{}
+	p.enqueue(j)
 }
 
 func (p *pool) enqueue(j *job) {
+	if j.finished {
+		return
+	}
+	if j.inGrace() && time.Until(j.graceEnds) <= 0 {
+		j.endGrace()
+	}
 	n := p.nodes[j.node]
 	if n == nil {
 		n = &node{id: j.node}
@@ -78,29 +75,25 @@ func (p *pool) enqueue(j *job) {
 	}
 	n.active = true
 	p.waiting = append(p.waiting, n)
-	if p.workers < p.limit {
+	if p.workers < min(maxWorkers, p.conns.limit) {
 		p.workers++
 		p.running.Go(p.work)
 	}
 }
 
-// abandon ends jobs at once. Those in flight may still take effect, but are not sent again.
-func (p *pool) abandon(jobs []*job, cause error) {
+// abandon ends a job at once. If it is in flight it may still take effect, but is not sent again.
+func (p *pool) abandon(j *job, cause error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, j := range jobs {
+	if !j.finished {
 		p.drop(j, cause)
 	}
 }
 
-// expire ends jobs, but lets a try in flight come to its outcome.
-func (p *pool) expire(jobs []*job, cause error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, j := range jobs {
-		if j.expired = cause; !j.inFlight {
-			p.drop(j, cause)
-		}
+// expire ends a job, but lets a try in flight come to its outcome.
+func (p *pool) expire(j *job) {
+	if j.expired = true; !j.inFlight {
+		p.drop(j, fmt.Errorf("%w: gave up after %v", rpc.ErrUnavailable, p.patience))
 	}
 }
 
@@ -120,7 +113,8 @@ func (p *pool) finish(j *job, o outcome) {
 	if !j.finished {
 		j.finished = true
 		delete(p.jobs, j)
-		j.done <- o
+		p.agenda.Cancel(j.expiry)
+		j.done(o)
 	}
 }
 
@@ -130,13 +124,13 @@ func (p *pool) close() {
 	for j := range p.jobs {
 		p.drop(j, rpc.ErrClosed)
 	}
+	p.agenda.Clear()
 	p.mu.Unlock()
 	p.running.Wait()
 
 	p.mu.Lock()
 	nodes := p.nodes
 	p.nodes = nil
-	p.idle.Init()
 	p.mu.Unlock()
 	for _, n := range nodes {
 		_ = n.conn.Close()
@@ -178,16 +172,9 @@ func (p *pool) next() (n *node, batch []*job, evicted *rpc.Client) {
 }
 
 func (p *pool) reserveConn(n *node) (evicted *rpc.Client) {
-	switch {
-	case n.conn != nil:
-		p.idle.Remove(n.idle)
-	case p.conns < p.limit:
-		p.conns++
-	default:
-		// One is idle, as there are no more workers than connections, and this one has none.
-		oldest, _ := p.idle.Remove(p.idle.Front()).(*node)
-		evicted, oldest.conn = oldest.conn, nil
-		p.forgetIfUnused(oldest)
+	if loser := p.conns.reserve(n); loser != nil {
+		evicted, loser.conn = loser.conn, nil
+		p.forgetIfUnused(loser)
 	}
 	return evicted
 }
@@ -196,28 +183,6 @@ func (p *pool) forgetIfUnused(n *node) {
 	if !n.active && n.conn == nil {
 		delete(p.nodes, n.id)
 	}
-}
-
-// take removes the oldest job from the queue, with those that can go in one call with it.
-func (n *node) take() []*job {
-	var batch, rest []*job
-	ids, bytes := map[records.ContainerID]bool{}, 0
-	for i, j := range n.queue {
-		if len(batch) == maxBatch || len(batch) == 1 && batch[0].alone {
-			rest = append(rest, n.queue[i:]...)
-			break
-		}
-		switch {
-		case j.finished:
-		case len(batch) > 0 && (j.step != batch[0].step || j.alone || ids[j.id] || bytes+j.size > maxBatchBytes):
-			rest = append(rest, j)
-		default:
-			j.inFlight, ids[j.id] = true, true
-			batch, bytes = append(batch, j), bytes+j.size
-		}
-	}
-	n.queue = rest
-	return batch
 }
 
 // settle finishes each job of a batch that was sent, or has it queued again after a pause.
@@ -231,16 +196,20 @@ func (p *pool) settle(n *node, batch []*job) {
 		switch {
 		case !j.again || j.finished:
 			p.finish(j, j.latest)
-		case j.expired != nil:
-			p.drop(j, j.expired)
+		case j.expired:
+			p.expire(j)
 		default:
 			later, pause = append(later, j), min(pause, j.pause())
 		}
 	}
 	if later != nil {
-		time.AfterFunc(pause, func() { p.submit(later) })
+		p.agenda.At(time.Now().Add(pause), func() {
+			for _, j := range later {
+				p.enqueue(j)
+			}
+		})
 	}
-	n.idle = p.idle.PushBack(n)
+	p.conns.release(n)
 	if n.active = len(n.queue) > 0; n.active {
 		p.waiting = append(p.waiting, n)
 	}

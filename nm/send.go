@@ -28,9 +28,9 @@ func (s sender) send(ctx context.Context, batch []*job) {
 		s.start(ctx, batch)
 	case askStop:
 		s.stop(ctx, batch)
-	case askStatus, awaitEnd, awaitLaunch:
+	case askAlive, awaitExit, awaitEnd, askStatus, awaitLaunch:
 		s.status(ctx, batch)
-	case askOther:
+	case askTerm, askOther:
 		s.other(ctx, batch[0])
 	}
 }

@@ -16,12 +16,6 @@ import (
 	"github.com/yarnam/yarnam/rpc"
 )
 
-// A Launch is a grant and what to run in it.
-type Launch struct {
-	Container records.Container
-	Context   records.LaunchContext
-}
-
 // Start has the node run what in a granted container. It returns once the node has accepted that;
 // fetching the files and launching the process follow, and a failure there is the container's
 // exit. Starting a container again succeeds, and runs nothing.
@@ -32,45 +26,63 @@ type Launch struct {
 // The ApplicationMaster's own tokens, for the ResourceManager's scheduler and for the nodes, are
 // left out of the launch context.
 func (c *Client) Start(ctx context.Context, container records.Container, what records.LaunchContext) (*Handle, error) {
-	r := c.StartAll(ctx, Launch{container, what})[0]
-	return r.Value, r.Err
+	s := c.beginStart(container)
+	j, err := s.job(container.Token, what)
+	if err != nil {
+		return s.result(outcome{err: err})
+	}
+	return s.result(c.run(ctx, j))
 }
 
-// StartAll is [Client.Start] for many containers at once. Each fails alone.
-// The results are in the order of launches.
-func (c *Client) StartAll(ctx context.Context, launches ...Launch) []Result[*Handle] {
-	began := time.Now()
-	results := make([]Result[*Handle], len(launches))
-	jobs := make([]*job, len(launches))
-	for i, l := range launches {
-		h := c.Attach(l.Container.ID, l.Container.Node)
-		c.unsure.add(h.id)
-		jobs[i], results[i].Err = startJob(h, l)
-		results[i].Value = h
+// StartAsync is [Client.Start] with a callback. The package overview has the rules.
+func (c *Client) StartAsync(container records.Container, what records.LaunchContext, done func(*Handle, error)) (cancel func()) {
+	s := c.beginStart(container)
+	j, err := s.job(container.Token, what)
+	if err != nil {
+		return c.answerAsync(func() { done(s.result(outcome{err: err})) })
 	}
-	for i, o := range c.run(ctx, jobs...) {
-		if jobs[i] == nil {
-			o.err = results[i].Err
-		}
-		h := results[i].Value
-		results[i] = c.started(h, o)
-		c.hook(rpc.LaunchInfo{Container: h.id, Node: h.node, Duration: time.Since(began), Err: results[i].Err})
-	}
-	return results
+	return c.runAsync(j, func(o outcome) { done(s.result(o)) })
 }
 
-func startJob(h *Handle, l Launch) (*job, error) {
-	if l.Container.Token.IsZero() {
+// A start is one call of Start or StartAsync.
+type start struct {
+	handle *Handle
+	began  time.Time
+}
+
+func (c *Client) beginStart(container records.Container) start {
+	c.unsure.add(container.ID)
+	return start{handle: c.Attach(container.ID, container.Node), began: time.Now()}
+}
+
+func (s start) job(token records.Token, what records.LaunchContext) (*job, error) {
+	if token.IsZero() {
 		return nil, errors.New("the container has no token; for one that already runs, use Attach")
 	}
-	what, err := launchContext(l.Context)
+	m, err := launchContext(what)
 	if err != nil {
 		return nil, err
 	}
-	j := h.job(askStart)
-	j.start = &pb.StartContainerRequest{ContainerLaunchContext: what, ContainerToken: convert.TokenToPB(l.Container.Token)}
+	j := s.handle.job(askStart)
+	j.start = &pb.StartContainerRequest{ContainerLaunchContext: m, ContainerToken: convert.TokenToPB(token)}
 	j.size = proto.Size(j.start)
 	return j, nil
+}
+
+// result ends the start.
+func (s start) result(o outcome) (started *Handle, err error) {
+	h, c := s.handle, s.handle.client
+	switch {
+	case o.err == nil || errors.Is(o.err, ErrEnded):
+		c.unsure.clear(h.id)
+		started, h.services = h, o.services
+	case !o.unsure && c.unsure.removeLast(h.id):
+		err = h.fail("start", fmt.Errorf("%w: %w", ErrNotStarted, o.err))
+	default:
+		err = h.fail("start", fmt.Errorf("it may or may not be running: %w", o.err))
+	}
+	c.hook(rpc.LaunchInfo{Container: h.id, Node: h.node, Duration: time.Since(s.began), Err: err})
+	return started, err
 }
 
 // launchContext is the only way by which a launch context reaches the wire.
@@ -84,19 +96,6 @@ func launchContext(what records.LaunchContext) (*pb.ContainerLaunchContext, erro
 		return nil, fmt.Errorf("%w: %w", ErrBadLaunch, err)
 	}
 	return m, nil
-}
-
-func (c *Client) started(h *Handle, o outcome) Result[*Handle] {
-	switch {
-	case o.err == nil || errors.Is(o.err, ErrEnded):
-		c.unsure.clear(h.id)
-		h.services = o.services
-		return Result[*Handle]{Value: h}
-	case !o.unsure && c.unsure.removeLast(h.id):
-		return Result[*Handle]{Err: h.fail("start", fmt.Errorf("%w: %w", ErrNotStarted, o.err))}
-	default:
-		return Result[*Handle]{Err: h.fail("start", fmt.Errorf("it may or may not be running: %w", o.err))}
-	}
 }
 
 // A tally counts, by container, the starts that are under way or whose outcome stayed unknown.

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/yarnam/yarnam/internal/hadooptest"
@@ -73,19 +74,24 @@ func TestNodeManagerRestart(t *testing.T) {
 	what := l.build(j.shell("note meanwhile"), spare)
 
 	env.Hadoop.Kill(t, keeping, forgetting)
-	meanwhile := make(chan nm.Result[*nm.Handle], 1)
-	go func() { meanwhile <- l.nodes.StartAll(l.ctx, nm.Launch{Container: spare, Context: what})[0] }()
-	statuses := make(chan []nm.Result[records.Status], 1)
-	go func() { statuses <- l.nodes.StatusAll(l.ctx, kept, forgotten) }()
+	var (
+		meanwhile                       sync.WaitGroup
+		started                         *nm.Handle
+		status                          records.Status
+		startErr, keptErr, forgottenErr error
+	)
+	meanwhile.Go(func() { started, startErr = l.nodes.Start(l.ctx, spare, what) })
+	meanwhile.Go(func() { status, keptErr = kept.Status(l.ctx) })
+	meanwhile.Go(func() { _, forgottenErr = forgotten.Status(l.ctx) })
 	env.Hadoop.Start(t, keeping, forgetting)
+	meanwhile.Wait()
 
-	started, after := <-meanwhile, <-statuses
-	scenario.Must(t, started.Err)
-	l.wantExit(started.Value, records.ExitSucceeded, 0)
-	if after[0].Err != nil || after[0].Value.State != records.ContainerRunning {
-		t.Errorf("the kept container: %+v", after[0])
+	scenario.Must(t, startErr)
+	l.wantExit(started, records.ExitSucceeded, 0)
+	if keptErr != nil || status.State != records.ContainerRunning {
+		t.Errorf("the kept container: %+v, %v", status, keptErr)
 	}
-	wantMatch(t, after[1].Err, nm.ErrUnknownContainer)
+	wantMatch(t, forgottenErr, nm.ErrUnknownContainer)
 	wantStopped(t)(kept.Stop(l.ctx))
 	l.wantExit(l.startIn(grantOn(forgetting), j.shell("note afterwards")), records.ExitSucceeded, 0)
 	j.await("kept", "forgotten", "meanwhile", "afterwards")

@@ -3,9 +3,11 @@ package scenario_test
 import (
 	"context"
 	"errors"
+	"net"
 	"runtime/pprof"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -39,13 +41,12 @@ func (Shared) NMWholeCycleLeavesNoGoroutine(t *testing.T, env *scenario.Env) {
 	var l *launcher
 	pprof.Do(t.Context(), pprof.Labels("master", label), func(context.Context) {
 		l = launcherOn(t, d)
-		var launches []nm.Launch
+		var started []*nm.Handle
 		for _, container := range l.grants(launchSize, 4) {
-			launches = append(launches, nm.Launch{Container: container, Context: l.build(launch.Exec("true"), container)})
+			started = append(started, l.startIn(container, launch.Exec("true")))
 		}
-		for _, started := range l.nodes.StartAll(l.ctx, launches...) {
-			scenario.Must(t, started.Err)
-			l.wantExit(started.Value, records.ExitSucceeded, 0)
+		for _, h := range started {
+			l.wantExit(h, records.ExitSucceeded, 0)
 		}
 	})
 	if !alive() {
@@ -87,25 +88,54 @@ func (Shared) NMStartAndStopMayBeRepeated(t *testing.T, env *scenario.Env) {
 }
 
 func (Shared) NMBadEntriesOfABatchFailAlone(t *testing.T, env *scenario.Env) {
-	l, j := newLauncher(t, env), newJournal(t)
+	_, d := env.Unmanaged(t)
+	l, j := launcherOn(t, d), newJournal(t)
 	request := launchSize
 	request.Placement = records.Placement{Hosts: []string{env.Nodes(t)[0].ID.String()}, Required: true}
-	var launches []nm.Launch
-	for _, container := range l.grants(request, 4) {
-		launches = append(launches, nm.Launch{Container: container, Context: l.build(j.shell("note ran; idle"), container)})
-	}
+	grants := l.grants(request, 4)
+	what := slices.Repeat([]records.LaunchContext{l.build(j.shell("note ran; idle"), grants[0])}, len(grants))
 	// The node refuses the second by itself, and aborts the whole call at the third.
-	launches[1].Context.ServiceData = map[string]records.Secret{"no_such_service": []byte("x")}
-	launches[2].Container.Token.Password = []byte("damaged")
+	what[1].ServiceData = map[string]records.Secret{"no_such_service": []byte("x")}
+	grants[2].Token.Password = []byte("damaged")
 
-	results := l.nodes.StartAll(l.ctx, launches...)
-	scenario.Must(t, errors.Join(results[0].Err, results[3].Err))
-	wantMatch(t, results[1].Err, nm.ErrNotStarted, nm.ErrBadLaunch)
-	wantMatch(t, results[2].Err, nm.ErrNotStarted, rpc.ErrInvalidToken)
+	handles, errs := startInOneBatch(t, d, grants, what)
+	scenario.Must(t, errors.Join(errs[0], errs[3]))
+	wantMatch(t, errs[1], nm.ErrNotStarted, nm.ErrBadLaunch)
+	wantMatch(t, errs[2], nm.ErrNotStarted, rpc.ErrInvalidToken)
 	j.await("ran", "ran")
-	for _, stopped := range l.nodes.StopAll(l.ctx, results[0].Value, results[3].Value) {
-		wantStopped(t)(stopped.Value, stopped.Err)
+	wantStopped(t)(handles[0].Stop(l.ctx))
+	wantStopped(t)(handles[3].Stop(l.ctx))
+}
+
+// startInOneBatch has starts on one node gather behind a call that waits for its connection.
+func startInOneBatch(t *testing.T, d *rpc.Dialer, grants []records.Container, what []records.LaunchContext) ([]*nm.Handle, []error) {
+	t.Helper()
+	gathered := make(chan struct{})
+	slow, err := rpc.NewDialer(rpc.Options{
+		Config: d.Config(), Credentials: d.Credentials(), Getenv: d.Getenv,
+		Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
+			<-gathered
+			return d.DialContext(ctx, network, address)
+		},
+	})
+	scenario.Must(t, err)
+	nodes, err := nm.New(slow, nm.Options{})
+	scenario.Must(t, err)
+	t.Cleanup(func() { scenario.Must(t, nodes.Close()) })
+
+	nodes.Attach(grants[0].ID, grants[0].Node).StatusAsync(func(records.Status, error) {})
+	handles, errs := make([]*nm.Handle, len(grants)), make([]error, len(grants))
+	var starts sync.WaitGroup
+	for i, grant := range grants {
+		starts.Add(1)
+		nodes.StartAsync(grant, what[i], func(h *nm.Handle, err error) {
+			handles[i], errs[i] = h, err
+			starts.Done()
+		})
 	}
+	close(gathered)
+	starts.Wait()
+	return handles, errs
 }
 
 func (Shared) NMSignalsReachTheProcess(t *testing.T, env *scenario.Env) {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/yarnam/yarnam/amrm"
-	"github.com/yarnam/yarnam/internal/convert"
 	"github.com/yarnam/yarnam/internal/scenario"
 	"github.com/yarnam/yarnam/nm"
 	"github.com/yarnam/yarnam/records"
@@ -39,10 +38,9 @@ func TestTenThousandContainersOnAThousandNodes(t *testing.T) {
 		scenario.Must(t, err)
 		grants, err := ask.Wait(scenario.Context(t))
 		scenario.Must(t, err)
-		launches := convert.All(grants, func(c records.Container) nm.Launch {
-			return nm.Launch{Container: c, Context: records.LaunchContext{Commands: []string{"nothing"}}}
-		})
-		handles = append(handles, values(t, launcher.StartAll(scenario.Context(t), launches...))...)
+		handles = append(handles, gather(t, grants, func(c records.Container, done func(*nm.Handle, error)) {
+			launcher.StartAsync(c, records.LaunchContext{Commands: []string{"nothing"}}, done)
+		})...)
 		wantAgreement(t, env, nodes, len(handles))
 	}
 	lap("containers started")
@@ -54,7 +52,7 @@ func TestTenThousandContainersOnAThousandNodes(t *testing.T) {
 
 	var dropped int
 	for i, half := range [][]*nm.Handle{handles[:containerCount/2], handles[containerCount/2:]} {
-		for _, exit := range values(t, launcher.StopAll(scenario.Context(t), half...)) {
+		for _, exit := range gather(t, half, func(h *nm.Handle, done func(records.Exit, error)) { h.StopAsync(0, done) }) {
 			// A node drops an exit once the master has had it from the ResourceManager, which can be
 			// before Stop has asked. wantCompletions checks those exits too.
 			if exit.Reason == records.ExitUnknown {
@@ -74,12 +72,20 @@ func TestTenThousandContainersOnAThousandNodes(t *testing.T) {
 	scenario.Must(t, master.Finish(scenario.Context(t), records.FinalSucceeded, ""))
 }
 
-func values[T any](t *testing.T, results []nm.Result[T]) []T {
+// gather begins a request for each of the inputs, and returns their results in that order.
+func gather[In, Out any](t *testing.T, inputs []In, begin func(In, func(Out, error))) []Out {
 	t.Helper()
-	return convert.All(results, func(r nm.Result[T]) T {
-		scenario.Must(t, r.Err)
-		return r.Value
-	})
+	results, errs := make([]Out, len(inputs)), make(chan error, len(inputs))
+	for i, input := range inputs {
+		begin(input, func(result Out, err error) {
+			results[i] = result
+			errs <- err
+		})
+	}
+	for range inputs {
+		scenario.Must(t, <-errs)
+	}
+	return results
 }
 
 // wantCompletions waits until the ResourceManager has told the master of each stop, once.

@@ -1,0 +1,152 @@
+package nm_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/yarnam/yarnam/nm"
+	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// results collects what callbacks are given. They run one at a time, so it needs no lock.
+type results[T any] struct {
+	pending sync.WaitGroup
+	values  []T
+	errs    []error
+}
+
+// expect returns a callback, which panics if it is called twice.
+func (r *results[T]) expect() func(T, error) {
+	r.pending.Add(1)
+	return func(value T, err error) {
+		r.values, r.errs = append(r.values, value), append(r.errs, err)
+		r.pending.Done()
+	}
+}
+
+// all waits for the callbacks, and checks the error of each as wantError does.
+func (r *results[T]) all(t *testing.T, want ...error) []T {
+	t.Helper()
+	r.pending.Wait()
+	for _, err := range r.errs {
+		wantError(t, err, want...)
+	}
+	return r.values
+}
+
+func TestEveryRequestIsAnsweredOnce(t *testing.T) {
+	withNode(t, func(t *testing.T, r *rig, n *node) {
+		var refused, cancelled, closed results[*nm.Handle]
+		r.occupy(n)
+
+		var caller sync.Mutex // a callback within the call would wait for ever
+		caller.Lock()
+		done := refused.expect()
+		r.StartAsync(records.Container{Node: n.id}, work, func(h *nm.Handle, err error) {
+			caller.Lock()
+			defer caller.Unlock()
+			done(h, err)
+		})
+		caller.Unlock()
+		refused.all(t, nm.ErrNotStarted)
+
+		cancel := r.StartAsync(n.grant(1, ""), work, cancelled.expect())
+		cancel()
+		cancel()
+		cancelled.all(t, context.Canceled, nm.ErrNotStarted)
+
+		cancel = r.StartAsync(n.grant(2, ""), work, closed.expect())
+		wantError(t, r.Close())
+		if len(closed.errs) != 1 {
+			t.Error("Close did not wait for the callback")
+		}
+		cancel()
+		r.StartAsync(n.grant(3, ""), work, closed.expect())
+		closed.all(t, rpc.ErrClosed, nm.ErrNotStarted)
+		wantLaunches(t, n, 0)
+	})
+}
+
+func TestSlowCallbackDelaysNoCall(t *testing.T) {
+	withNode(t, func(t *testing.T, r *rig, n *node) {
+		var starts results[*nm.Handle]
+		done := starts.expect()
+		r.StartAsync(n.grant(1, ""), work, func(h *nm.Handle, _ error) {
+			time.Sleep(time.Minute)
+			_, err := h.Stop(t.Context()) // a callback may wait for the client
+			done(h, err)
+		})
+		synctest.Wait()
+		r.StartAsync(n.grant(2, ""), work, starts.expect())
+		synctest.Wait()
+		wantLaunches(t, n, 2)
+		starts.all(t)
+	})
+}
+
+func TestBurstsAreSplit(t *testing.T) {
+	withNode(t, func(t *testing.T, r *rig, n *node) {
+		const count = 600
+		var (
+			starts   results[*nm.Handle]
+			statuses results[records.Status]
+			stops    results[records.Exit]
+		)
+		burst := func(request func(i int)) {
+			defer r.occupy(n)()
+			for i := range count {
+				request(i)
+			}
+		}
+		burst(func(i int) { r.StartAsync(n.grant(i, ""), work, starts.expect()) })
+		handles := starts.all(t)
+		burst(func(i int) { handles[i].StatusAsync(statuses.expect()) })
+		statuses.all(t)
+		burst(func(i int) { handles[i].StopAsync(0, stops.expect()) })
+		stops.all(t)
+
+		if calls, _ := n.seen(); !slices.Equal(calls[1:4], []string{"start 256", "start 256", "start 88"}) {
+			t.Errorf("calls: %v", calls)
+		}
+		if n.largest["getContainerStatuses"] != 256 || n.largest["stopContainers"] != 256 {
+			t.Errorf("the largest batches: %v", n.largest)
+		}
+	})
+}
+
+func TestLargeLaunchesAreSplitBySize(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRigWithLimit(t, nm.Options{}, 64<<20)
+		n, large := r.node(), records.LaunchContext{Commands: []string{strings.Repeat("x", 3<<19)}}
+		grants := []records.Container{n.grant(1, ""), n.grant(2, ""), n.grant(3, "")}
+		for _, err := range r.startTogether(n, grants, func(int) records.LaunchContext { return large }) {
+			wantError(t, err)
+		}
+		if calls, _ := n.seen(); !slices.Equal(calls[1:], []string{"start 2", "start 1"}) {
+			t.Errorf("calls: %v", calls)
+		}
+	})
+}
+
+func TestConnectionsOutlastRoundsOfMoreNodes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const nodeCount, connections, rounds = 10, 8, 5
+		r := newRig(t, nm.Options{MaxConnections: connections})
+		var nodes []*node
+		for range nodeCount {
+			nodes = append(nodes, r.node())
+		}
+		for i := range rounds * nodeCount {
+			r.start(nodes[i%nodeCount], i)
+		}
+		if most := nodeCount + (rounds-1)*(nodeCount-connections+1); r.dialled > most || r.mostOpen > connections {
+			t.Errorf("%d connections were made, %d at once; want at most %d and %d", r.dialled, r.mostOpen, most, connections)
+		}
+	})
+}

@@ -1,0 +1,74 @@
+package nm
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/yarnam/yarnam/internal/pb"
+	"github.com/yarnam/yarnam/records"
+)
+
+// Stop ends the container and waits until it is complete. The node sends SIGTERM and, by default
+// 250 ms later, SIGKILL. The exit's reason is [records.ExitStopped] unless the container had ended
+// by itself, and [records.ExitUnknown] if the node had also dropped its status. Stop may be repeated.
+func (h *Handle) Stop(ctx context.Context) (records.Exit, error) { return h.StopGracefully(ctx, 0) }
+
+// StopGracefully sends SIGTERM, gives the process up to grace to exit, and then does as [Handle.Stop].
+// A process that exits in time has its own exit, as from [Handle.Wait]. One that has not been
+// launched yet gets no grace.
+func (h *Handle) StopGracefully(ctx context.Context, grace time.Duration) (records.Exit, error) {
+	if exit := h.exit.Load(); exit != nil {
+		return *exit, nil
+	}
+	return h.exitFrom(h.client.run(ctx, h.stopJob(grace)), "stop")
+}
+
+// StopAsync is [Handle.StopGracefully] with a callback, or [Handle.Stop] if grace is zero. The package
+// overview has the rules.
+func (h *Handle) StopAsync(grace time.Duration, done func(records.Exit, error)) (cancel func()) {
+	if exit := h.exit.Load(); exit != nil {
+		return h.client.answerAsync(func() { done(*exit, nil) })
+	}
+	return h.client.runAsync(h.stopJob(grace), func(o outcome) { done(h.exitFrom(o, "stop")) })
+}
+
+func (h *Handle) stopJob(grace time.Duration) *job {
+	if grace <= 0 {
+		return h.job(askStop)
+	}
+	j := h.job(askAlive)
+	j.graceEnds = time.Now().Add(grace)
+	return j
+}
+
+func (j *job) inGrace() bool { return !j.graceEnds.IsZero() }
+
+// answerInGrace is answer for the steps that come before the stop itself. Whatever keeps the
+// process from its grace leads to that stop, which gives the exit or meets the same error.
+func (j *job) answerInGrace(err error) {
+	switch {
+	case errors.Is(err, errNotYet):
+		j.retry(err)
+	case err != nil, j.step == askAlive && awaitsLaunch(j.latest.status):
+		j.endGrace()
+	case j.latest.status.GetState() == pb.ContainerState_C_COMPLETE:
+		j.latest.err = nil
+	case j.step == askAlive:
+		j.advance(askTerm, errors.New("the process has not been sent SIGTERM"))
+		j.call, j.alone = signalCall(j.id, pb.SignalContainerCommand_GRACEFUL_SHUTDOWN), true
+	case j.step == askTerm:
+		j.beginGrace()
+	default:
+		j.retry(errInGrace)
+	}
+}
+
+var errInGrace = errors.New("the process was sent SIGTERM, and still runs")
+
+func (j *job) beginGrace() { j.advance(awaitExit, errInGrace) }
+
+func (j *job) endGrace() {
+	j.advance(askStop, errors.New("the node has not been asked to stop it"))
+	j.graceEnds, j.latest.status = time.Time{}, nil // only a status from after the stop tells of its end
+}
