@@ -3,7 +3,6 @@ package rpc
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"sync"
 	"time"
@@ -37,7 +36,8 @@ type result struct {
 }
 
 // A conn is one connection, from before it is dialled to its end. Callers write
-// their own calls; one goroutine opens it and then reads the replies.
+// their own calls, and one that is alone reads its own reply. The connection's
+// goroutine opens it, and reads when no caller does.
 type conn struct {
 	client      *Client
 	server      int
@@ -48,27 +48,35 @@ type conn struct {
 	end context.CancelCauseFunc // fails all pending calls with the first cause given
 	// turn is full while the connection opens or somebody writes to it. Unlike a
 	// mutex, it can be given up on and does not stall the clock of testing/synctest.
-	turn chan struct{}
+	turn  chan struct{}
+	relay chan struct{} // tells the connection's goroutine that it is the reader
 	// Holders of the turn and the reader use these.
 	socket net.Conn
 	stream *ipc.Stream
+	probe  *probe // nil if only a blocked read can tell that the server has hung up
+	header pb.RpcResponseHeader
 
-	mu          sync.Mutex
-	pending     map[int32]*exchange
-	writer      *exchange // the call that is being written
-	interrupted bool      // the socket has a write deadline for that call
-	retired     bool      // it takes no new calls, and ends after its last
-	silent      bool      // the server let a call's time run out, so the next is to be tried
-	lastCall    time.Time
-	lastPing    time.Time
-	watchdog    *time.Timer // nil until the connection is open
+	mu       sync.Mutex
+	pending  map[int32]*exchange
+	writer   *exchange // the call that is being written
+	writeCut bool      // the socket has a write deadline for that call
+	reading  bool      // somebody is the reader
+	reader   *exchange // the call whose caller that is, if any
+	readCut  bool      // the socket has a read deadline for that call
+	refused  bool      // the way in which it ended proves that no call on it ran
+	retired  bool      // it takes no new calls, and ends after its last
+	silent   bool      // the server let a call's time run out, so the next is to be tried
+	lastCall time.Time
+	lastPing time.Time
+	watchdog *time.Timer // nil until the connection is open
 }
 
 // newConn returns a connection to the client's present server, with its first call.
 func newConn(client *Client, tokenSerial uint64, first *exchange) *conn {
 	c := &conn{
 		client: client, server: client.server, address: client.service.Addresses[client.server], tokenSerial: tokenSerial,
-		turn: make(chan struct{}, 1), pending: map[int32]*exchange{first.header.GetCallId(): first}, lastCall: first.began,
+		turn: make(chan struct{}, 1), relay: make(chan struct{}, 1),
+		pending: map[int32]*exchange{first.header.GetCallId(): first}, lastCall: first.began,
 	}
 	c.ctx, c.end = context.WithCancelCause(client.ctx)
 	c.turn <- struct{}{}
@@ -77,7 +85,10 @@ func newConn(client *Client, tokenSerial uint64, first *exchange) *conn {
 
 // run lasts as long as the connection, and leaves no call waiting.
 func (c *conn) run() {
-	refused, err := c.serve()
+	err := c.open()
+	if err == nil {
+		c.serve()
+	}
 	c.end(err)
 	if c.socket != nil {
 		_ = c.socket.Close() // nothing depends on its success
@@ -86,50 +97,10 @@ func (c *conn) run() {
 	defer c.mu.Unlock()
 	for id, x := range c.pending {
 		delete(c.pending, id)
-		x.done <- result{err: context.Cause(c.ctx), answered: refused}
+		x.done <- result{err: context.Cause(c.ctx), answered: err != nil || c.refused}
 	}
 	if c.watchdog != nil {
 		c.watchdog.Stop()
-	}
-}
-
-// serve returns why the connection ended, and whether that proves that no call on it ran.
-func (c *conn) serve() (refused bool, err error) {
-	if err := c.open(); err != nil {
-		return true, err
-	}
-	c.startWatchdog()
-	<-c.turn
-	var header pb.RpcResponseHeader
-	for {
-		body, err := c.stream.Read(&header)
-		if err != nil {
-			return false, streamError(err)
-		}
-		id, status := int32(header.GetCallId()), header.GetStatus()
-		if echo := header.GetClientId(); len(echo) > 0 && string(echo) != string(c.client.id[:]) {
-			return false, fmt.Errorf("%w: a reply meant for another client", ErrProtocol)
-		}
-		if status != pb.RpcResponseHeader_SUCCESS {
-			err = newRemoteError(header.GetExceptionClassName(), header.GetErrorMsg())
-		}
-		if status == pb.RpcResponseHeader_FATAL {
-			c.end(err) // first, so that a retry does not come back here
-			c.deliver(id, nil, err)
-			return id == ipc.RefusedID || id == ipc.ContextID, err
-		}
-		c.deliver(id, body, err)
-	}
-}
-
-// deliver hands a reply to its call, unless that has timed out.
-func (c *conn) deliver(id int32, body []byte, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if x := c.pending[id]; x != nil {
-		x.reply = append(x.reply[:0], body...)
-		c.remove(x)
-		x.done <- result{err: err, answered: true}
 	}
 }
 
@@ -145,7 +116,7 @@ func (c *conn) remove(x *exchange) {
 func (c *conn) enlist(x *exchange) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.retired || c.ctx.Err() != nil {
+	if c.retired || c.ctx.Err() != nil || c.unwatched() && !c.probe.quiet() {
 		return false
 	}
 	c.pending[x.header.GetCallId()], c.lastCall = x, x.began
@@ -168,7 +139,7 @@ func (c *conn) retire() (silent bool) {
 func (c *conn) roundTrip(ctx context.Context, x *exchange) result {
 	select {
 	case c.turn <- struct{}{}:
-		c.passTurn(c.write(ctx, x))
+		c.carry(ctx, x)
 	case r := <-x.done:
 		return r
 	case <-ctx.Done():
@@ -190,52 +161,73 @@ func (c *conn) roundTrip(ctx context.Context, x *exchange) result {
 	}
 }
 
+// carry sends a call, unless it has failed already, and sees to it that the reply
+// is read. The caller has the turn.
+func (c *conn) carry(ctx context.Context, x *exchange) {
+	if x.sent = c.beginWrite(x); !x.sent {
+		c.passTurn(nil)
+		return
+	}
+	if ctx.Done() != nil {
+		defer context.AfterFunc(ctx, func() { c.interrupt(x) })()
+	}
+	c.passTurn(c.write(x))
+	c.readFor(ctx, x)
+}
+
 // passTurn lets the next writer in, unless this one's write failed. The reader then
-// ends the connection, as the server may have said why it hung up.
+// gets time to end the connection, as the server may have said why it hung up.
 func (c *conn) passTurn(writeErr error) {
 	if writeErr == nil {
 		<-c.turn
 		return
 	}
 	c.retire()
-	if c.socket.SetReadDeadline(time.Now().Add(graceTime)) != nil {
-		c.end(streamError(writeErr))
-	}
+	time.AfterFunc(graceTime, func() { c.end(streamError(writeErr)) })
 }
 
-// write sends a call, unless it has failed already.
-func (c *conn) write(ctx context.Context, x *exchange) error {
-	c.mu.Lock()
-	if x.sent = c.pending[x.header.GetCallId()] == x && c.ctx.Err() == nil; x.sent {
-		c.writer = x
-	}
-	c.mu.Unlock()
-	if !x.sent {
-		return nil
-	}
-	if ctx.Done() != nil {
-		defer context.AfterFunc(ctx, func() { c.interrupt(x) })()
-	}
-	err := c.stream.Write(x.header, x.request)
-
+// beginWrite makes x the writer, if it is still to be sent.
+func (c *conn) beginWrite(x *exchange) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.interrupted && err == nil {
+	if !c.awaits(x) {
+		return false
+	}
+	c.writer = x
+	return true
+}
+
+// awaits reports whether x may yet get a reply. The caller holds mu.
+func (c *conn) awaits(x *exchange) bool {
+	return c.pending[x.header.GetCallId()] == x && c.ctx.Err() == nil
+}
+
+func (c *conn) write(x *exchange) error {
+	err := c.stream.Write(x.header, x.request)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.writeCut && err == nil {
 		err = c.socket.SetWriteDeadline(time.Time{})
 	}
-	c.writer, c.interrupted = nil, false
+	c.writer, c.writeCut = nil, false
 	return err
 }
 
-// interrupt cuts short the write of a call that was cancelled. Half a frame ruins
+// interrupt frees the caller of a cancelled call from the socket. Half a frame ruins
 // the connection for the other calls, so a write that is moving gets time to end.
 func (c *conn) interrupt(x *exchange) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.writer == x {
-		c.interrupted = true
-		if err := c.socket.SetWriteDeadline(time.Now().Add(graceTime)); err != nil {
-			c.end(streamError(err))
-		}
+		c.writeCut = true
+		c.check(c.socket.SetWriteDeadline(time.Now().Add(graceTime)))
+	}
+	c.cutRead(x)
+}
+
+// check ends the connection if an operation on its socket has failed.
+func (c *conn) check(err error) {
+	if err != nil {
+		c.end(streamError(err))
 	}
 }

@@ -7,14 +7,8 @@ import (
 	"github.com/yarnam/yarnam/internal/ipc"
 )
 
-// startWatchdog starts the one timer that times calls out, pings and closes an
-// idle connection. Calls never touch it, which keeps them cheap.
-func (c *conn) startWatchdog() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.watchdog = time.AfterFunc(c.untilDue(time.Now()), c.watch)
-}
-
+// watch is run by the one timer that times calls out, pings and closes an idle
+// connection. Calls never touch that timer, which keeps them cheap.
 func (c *conn) watch() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -46,6 +40,7 @@ func (c *conn) expire(now time.Time) {
 			c.end(networkError{fmt.Errorf("the server read no request for %v", timeout)})
 		}
 		c.retired, c.silent = true, true
+		c.cutRead(x)
 		c.remove(x)
 		x.done <- result{err: err}
 	}

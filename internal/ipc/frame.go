@@ -133,34 +133,44 @@ func Recycle(buffer []byte) []byte {
 // A frameReader cuts a byte stream into frames.
 type frameReader struct {
 	from   io.Reader
-	length [lengthSize]byte
-	buffer []byte
+	buffer []byte // what has arrived of the next frame, its length included
 }
 
-// next returns a frame that is valid until the next call. The buffer grows with
-// the bytes that arrive, not with the length that the peer claims.
+// next returns a frame that is valid until the next call. If a read fails, the next
+// call goes on from there.
 func (r *frameReader) next(limit int) ([]byte, error) {
-	frame := r.buffer
-	if _, err := io.ReadFull(r.from, r.length[:]); err != nil {
+	if err := r.fill(lengthSize); err != nil {
 		return nil, err
 	}
-	claimed := binary.BigEndian.Uint32(r.length[:])
-	if string(r.length[:]) == "HTTP" {
+	if string(r.buffer[:lengthSize]) == "HTTP" {
 		return nil, fmt.Errorf("%w: this is a web port", ErrMalformed)
 	}
+	claimed := binary.BigEndian.Uint32(r.buffer)
 	if int64(claimed) > int64(limit) {
 		return nil, fmt.Errorf("%w: %d bytes, with a limit of %d", ErrTooLarge, claimed, limit)
 	}
-	for size := int(claimed); len(frame) < size; {
-		have := len(frame)
+	if err := r.fill(lengthSize + int(claimed)); err != nil {
+		return nil, err
+	}
+	frame := r.buffer[lengthSize:]
+	r.buffer = Recycle(r.buffer)
+	return frame, nil
+}
+
+// fill reads until the buffer has so many bytes. It grows with the bytes that
+// arrive, not with the length that the peer claims.
+func (r *frameReader) fill(size int) error {
+	for len(r.buffer) < size {
+		have := len(r.buffer)
 		more := min(size-have, max(have, maxKeptBuffer))
-		frame = slices.Grow(frame, more)[:have+more]
-		if _, err := io.ReadFull(r.from, frame[have:]); errors.Is(err, io.EOF) {
-			return nil, io.ErrUnexpectedEOF
+		r.buffer = slices.Grow(r.buffer, more)
+		n, err := io.ReadFull(r.from, r.buffer[have:have+more])
+		r.buffer = r.buffer[:have+n]
+		if errors.Is(err, io.EOF) && have > 0 {
+			return io.ErrUnexpectedEOF
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	r.buffer = Recycle(frame)
-	return frame, nil
+	return nil
 }

@@ -25,7 +25,8 @@ const (
 )
 
 // A Stream reads and writes the frames of one connection. One goroutine may read
-// while another writes. After an error it is of no further use.
+// while another writes. After an error it is of no further use, unless that was a
+// read's deadline.
 type Stream struct {
 	side  Side
 	limit int

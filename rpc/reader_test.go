@@ -1,0 +1,150 @@
+package rpc_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/yarnam/yarnam/conf"
+	"github.com/yarnam/yarnam/internal/ipc"
+	"github.com/yarnam/yarnam/rpc"
+)
+
+// Callers read their own replies only on real sockets, so these tests use real time.
+
+// A loopback is a client of a server that echoes. The server tells of each call of the
+// methods "hang" and "hold", and answers the latter once release is closed.
+type loopback struct {
+	*rpc.Client
+
+	server           *ipc.Server
+	arrived, release chan struct{}
+	sockets          chan net.Conn // those that the client has dialled
+}
+
+func newLoopback(t *testing.T, timeout time.Duration) *loopback {
+	t.Helper()
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	l := &loopback{arrived: make(chan struct{}, 2), release: make(chan struct{}), sockets: make(chan net.Conn, 1000)}
+	l.server = ipc.Serve(listener, ipc.ServerOptions{Simple: true, Handler: l.handle})
+	t.Cleanup(l.server.Close)
+	d, err := rpc.NewDialer(rpc.Options{Config: conf.New(nil), Credentials: rpc.NewCredentials("alice"), Dial: l.dial})
+	if err != nil {
+		t.Fatal(err)
+	}
+	l.Client = d.Client(rpc.Service{
+		Protocol: "echo", Addresses: []string{listener.Addr().String()},
+		Timeout: timeout, Retry: rpc.Retry{MaxWait: time.Minute, FailOnTimeout: true},
+	})
+	t.Cleanup(func() { _ = l.Close() })
+	return l
+}
+
+func (l *loopback) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	socket, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err == nil {
+		l.sockets <- socket
+	}
+	return socket, err
+}
+
+func (l *loopback) handle(ctx context.Context, call *ipc.Call) (proto.Message, error) {
+	if call.Method != "echo" {
+		l.arrived <- struct{}{}
+	}
+	if call.Method == "hold" {
+		select {
+		case <-l.release:
+		case <-ctx.Done():
+		}
+	}
+	return echo(ctx, call)
+}
+
+// begin returns once the server has a call. Its error comes on the channel.
+func (l *loopback) begin(ctx context.Context, method string) <-chan error {
+	done := make(chan error, 1)
+	go func() {
+		_, err := send(ctx, l.Client, method, method)
+		done <- err
+	}()
+	<-l.arrived
+	return done
+}
+
+func TestCallAfterAHangUpIsNotLost(t *testing.T) {
+	l := newLoopback(t, 0)
+	mustEcho(t, l.Client, "text")
+	l.server.CutConnections()
+	_, _ = io.Copy(io.Discard, <-l.sockets) // until the end has arrived
+	wantEqual(t, "outcome", mustEcho(t, l.Client, "text"), rpc.Outcome{Tries: 1})
+}
+
+func TestCancelledReaderLeavesTheRepliesToOthers(t *testing.T) {
+	l := newLoopback(t, 0)
+	ctx, cancel := context.WithCancel(t.Context())
+	reader, other := l.begin(ctx, "hang"), l.begin(t.Context(), "hold")
+	mustEcho(t, l.Client, "read by another caller")
+	cancel()
+	wantError(t, <-reader, context.Canceled)
+	close(l.release)
+	wantEqual(t, "the other call", <-other, nil)
+	wantEqual(t, "connections", len(l.sockets), 1)
+}
+
+func TestAnsweredReaderLeavesTheRepliesToOthers(t *testing.T) {
+	l := newLoopback(t, 0)
+	reader, other := l.begin(t.Context(), "hold"), l.begin(t.Context(), "hang")
+	close(l.release)
+	wantEqual(t, "the reader's call", <-reader, nil)
+	mustEcho(t, l.Client, "read by the connection")
+	_ = l.Close()
+	wantError(t, <-other, rpc.ErrClosed)
+}
+
+func TestReaderTimesOut(t *testing.T) {
+	l, m := newLoopback(t, 50*time.Millisecond), new(wrapperspb.StringValue)
+	wantError(t, l.Call(t.Context(), "hang", m, m), rpc.ErrUnavailable, "no reply in 50ms")
+}
+
+func TestCloseFreesTheReader(t *testing.T) {
+	l := newLoopback(t, 0)
+	reader := l.begin(t.Context(), "hang")
+	_ = l.Close()
+	wantError(t, <-reader, rpc.ErrClosed)
+}
+
+// Readers come and go, also in the middle of a long reply, and no call is left without one.
+func TestReadersTakeTurns(t *testing.T) {
+	l := newLoopback(t, 0)
+	var callers sync.WaitGroup
+	for caller := range uint64(3) {
+		random := rand.New(rand.NewPCG(1, caller))
+		callers.Go(func() {
+			for i := range 150 {
+				text := strings.Repeat(fmt.Sprint(caller, "/", i), 1<<random.IntN(15))
+				ctx, cancel := context.WithTimeout(t.Context(), time.Duration(random.IntN(500))*time.Microsecond)
+				if _, err := send(ctx, l.Client, "echo", text); err != nil && !errors.Is(err, context.DeadlineExceeded) {
+					t.Error(err)
+				}
+				cancel()
+				mustEcho(t, l.Client, text)
+			}
+		})
+	}
+	callers.Wait()
+}
