@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"time"
 
@@ -19,7 +20,9 @@ const spreadPreference = 3 * time.Second
 
 // An Ask is a wish for some containers of one kind.
 type Ask struct {
-	request records.Request // with its profile applied, and places as the scheduler names them
+	// request has its profile applied, and places as the scheduler names them. Other
+	// asks may share it, so it is never changed.
+	request *records.Request
 	pending int
 	since   time.Time
 	err     error
@@ -31,7 +34,7 @@ type Ask struct {
 }
 
 // Request returns what is asked for.
-func (a *Ask) Request() records.Request { return a.request }
+func (a *Ask) Request() records.Request { return *a.request }
 
 // Pending returns how many containers are still to come.
 func (a *Ask) Pending() int { return a.pending }
@@ -50,6 +53,7 @@ type demand struct {
 	parked  list.List        // asks that wait for racks or for the node list
 	offered []*batch         // those whose hosts are enumerated
 	timers  timers
+	latest  *records.Request // that of the last ask
 	// noConstraints is why constrained asks cannot be served, once that is known.
 	noConstraints error
 }
@@ -67,10 +71,13 @@ func (t *Table) Ask(now time.Time, r records.Request, n int) (*Ask, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Ask{request: r, pending: n, since: now}
-	if p := &a.request.Placement; p.Spread != "" && !p.Required && len(p.Hosts)+len(p.Racks) > 0 {
+	if p := &r.Placement; p.Spread != "" && !p.Required && len(p.Hosts)+len(p.Racks) > 0 {
 		p.Required, p.FallBackAfter = true, spreadPreference
 	}
+	if !reflect.DeepEqual(t.latest, &r) { // asks tend to come in long runs of one kind
+		t.latest = &r
+	}
+	a := &Ask{request: t.latest, pending: n, since: now}
 	t.schedule(a)
 	t.place(a)
 	return a, nil
@@ -163,6 +170,7 @@ func (t *Table) Tick(now time.Time) {
 func (t *Table) fallBack(a *Ask) {
 	t.unschedule(a)
 	t.unplace(a)
+	a.request = new(*a.request)
 	p := &a.request.Placement
 	p.Required, p.FallBackAfter = false, 0
 	if p.Spread != "" {

@@ -139,12 +139,12 @@ func (t *Table) leave(a *Ask) {
 }
 
 func (t *Table) batchFor(a *Ask) *batch {
-	s := shapeOf(&a.request)
+	s := shapeOf(a.request)
 	b := t.open[s]
 	if b != nil && b.pending <= math.MaxInt32-a.pending && (len(b.places) < maxChanges || s.spread != "") {
 		return b
 	}
-	b = &batch{id: t.nextID, shape: s, request: a.request}
+	b = &batch{id: t.nextID, shape: s, request: *a.request}
 	t.nextID++
 	t.batches[b.id], t.open[s] = b, b
 	t.startOffers(b)

@@ -27,7 +27,6 @@ type holding struct {
 	version   int
 	spread    string
 	update    *update
-	warned    time.Time
 	// parting is the exit to report unless the RM has a real one. It is set
 	// once the container is released.
 	parting *records.Exit
@@ -37,6 +36,7 @@ type holding struct {
 type holdings struct {
 	held    map[records.ContainerID]*holding
 	spreads map[string]*spread
+	warned  map[records.ContainerID]time.Time // when a preemption notice last named them
 	// The ids granted to this table lie from first to last, so one in that range
 	// that is not held has ended. Others that have ended are in over, which
 	// grows only with what earlier masters left behind.
@@ -54,7 +54,7 @@ type sentRelease struct {
 func newHoldings() holdings {
 	return holdings{
 		held: map[records.ContainerID]*holding{}, spreads: map[string]*spread{},
-		over: map[records.ContainerID]struct{}{}, last: -1,
+		warned: map[records.ContainerID]time.Time{}, over: map[records.ContainerID]struct{}{}, last: -1,
 	}
 }
 
@@ -121,6 +121,7 @@ func (t *Table) end(id records.ContainerID, exit records.Exit) {
 		t.occupy(h, "")
 	}
 	delete(t.held, id)
+	delete(t.warned, id)
 	delete(t.doubted, id)
 	if !t.grantedHere(id) {
 		t.over[id] = struct{}{}
@@ -209,10 +210,10 @@ func (t *Table) warn(now time.Time, notices []Preemption) {
 		var news []records.ContainerID
 		for _, id := range notice.Containers {
 			if h := t.held[id]; h != nil && h.parting == nil {
-				if now.Sub(h.warned) >= noticeGap {
+				if now.Sub(t.warned[id]) >= noticeGap {
 					news = append(news, id)
 				}
-				h.warned = now
+				t.warned[id] = now
 			}
 		}
 		if notice.Containers = news; len(news) > 0 {
