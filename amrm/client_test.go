@@ -89,7 +89,7 @@ func wantIs(t *testing.T, err, want error) {
 
 func TestPace(t *testing.T) {
 	withRig(t, nil, amrm.Options{}, func(t *testing.T, r *rig) {
-		if n := r.beatsIn(time.Minute); n < 60 || n > 61 {
+		if n := r.beatsIn(time.Minute); n < 30 || n > 31 {
 			t.Errorf("%d heartbeats in the first idle minute", n)
 		}
 		time.Sleep(100 * time.Millisecond)
@@ -111,6 +111,19 @@ func TestPace(t *testing.T) {
 		scenario.Must(t, r.SetInterval(10*time.Second))
 		if r.beatsIn(time.Minute); r.beatsIn(time.Minute) != 6 {
 			t.Error("the new interval is not kept")
+		}
+	})
+}
+
+// Hadoop's own client makes 60 calls a minute.
+func TestStuckAskRepaysItsQuickHeartbeats(t *testing.T) {
+	withRig(t, nil, amrm.Options{}, func(t *testing.T, r *rig) {
+		r.MustAsk(t, required("absent"), 1)
+		if r.beatsIn(time.Minute); r.beats.Load() >= 60 {
+			t.Errorf("%d heartbeats in the first minute", r.beats.Load())
+		}
+		if n := r.beatsIn(time.Minute); n != 30 {
+			t.Errorf("%d heartbeats in the second minute", n)
 		}
 	})
 }
@@ -285,7 +298,7 @@ func TestRacksComeFromTheCallerOffTheHeartbeat(t *testing.T) {
 		time.Sleep(20 * time.Second)
 		return "rack2"
 	}
-	withRig(t, nil, amrm.Options{Rack: rack}, func(t *testing.T, r *rig) {
+	withRig(t, nil, amrm.Options{Rack: rack, Interval: time.Second}, func(t *testing.T, r *rig) {
 		ask := r.MustAsk(t, records.Request{Placement: records.Placement{Hosts: []string{"absent"}}}, 1)
 		if n := r.beatsIn(10 * time.Second); n < 10 || ask.Reason() != amrm.FindingNodes {
 			t.Errorf("%d heartbeats during the look-up, and the reason is %q", n, ask.Reason())

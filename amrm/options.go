@@ -21,8 +21,8 @@ type Options struct {
 	TrackingURL string
 
 	// Interval is the time between heartbeats when no answer is likely. The
-	// default is a second. It is cut to a third of
-	// yarn.am.liveness-monitor.expiry-interval-ms.
+	// default is a second, or two while the application holds no container. It is
+	// cut to a third of yarn.am.liveness-monitor.expiry-interval-ms.
 	Interval time.Duration
 
 	// ManualAck keeps the ResourceManager from forgetting a completion until
@@ -73,6 +73,7 @@ func (o *Options) tableConfig(site *conf.Config) (asks.Config, error) {
 	}
 	config := asks.Config{
 		Interval:       cmp.Or(o.Interval, time.Second),
+		IdleInterval:   cmp.Or(o.Interval, 2*time.Second),
 		MaxInterval:    max(expiry/3, 10*time.Millisecond),
 		RecoveryWait:   cmp.Or(o.RecoveryWait, nodeExpiry),
 		OwnRacks:       o.Rack != nil,

@@ -51,11 +51,21 @@ type conversation struct {
 func (t *Table) Due() time.Time {
 	switch {
 	case t.blocked():
-		return t.sent.Add(t.config.Interval)
+		return t.sent.Add(t.interval())
 	case len(t.queue) > 0:
 		return t.heard.Add(gather)
 	}
-	return t.heard.Add(min(pause(t.heard.Sub(t.stirred)), t.config.Interval))
+	return t.heard.Add(min(pause(t.heard.Sub(t.stirred)), t.interval()))
+}
+
+// interval returns the longest time between calls. With no container, no completion
+// can be kept waiting, so it may be longer: that repays the quick calls after an ask.
+func (t *Table) interval() time.Duration {
+	interval := t.config.Interval
+	if len(t.held) == 0 {
+		interval = max(interval, t.config.IdleInterval)
+	}
+	return min(interval, t.config.MaxInterval)
 }
 
 // pause returns the time between calls once an answer has been awaited for so
@@ -67,9 +77,9 @@ func pause(awaited time.Duration) time.Duration {
 	return awaited / 2
 }
 
-// SetInterval changes [Config.Interval].
+// SetInterval changes [Config.Interval] and [Config.IdleInterval].
 func (t *Table) SetInterval(interval time.Duration) {
-	t.config.Interval = min(interval, t.config.MaxInterval)
+	t.config.Interval, t.config.IdleInterval = interval, interval
 }
 
 // Hurry notes that an answer is likely soon.

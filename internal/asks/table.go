@@ -1,6 +1,7 @@
 package asks
 
 import (
+	"slices"
 	"time"
 
 	"github.com/yarnam/yarnam/records"
@@ -10,7 +11,8 @@ import (
 type Config struct {
 	Attempt records.AttemptID
 	// Interval is the time between calls when nothing is afoot, up to MaxInterval.
-	Interval, MaxInterval time.Duration
+	// IdleInterval, if longer, replaces it while no container is held.
+	Interval, IdleInterval, MaxInterval time.Duration
 	// RecoveryWait bounds how long a container stays in doubt.
 	RecoveryWait time.Duration
 	// AckWait, if positive, holds calls back until each Completed has been
@@ -66,7 +68,6 @@ func New(now time.Time, config Config, reg Registration) *Table {
 		conversation: conversation{limit: maxChanges, unacked: map[records.ContainerID]struct{}{}},
 	}
 	t.setLimits(reg)
-	t.SetInterval(config.Interval)
 	for _, c := range reg.Survivors {
 		t.hold(c)
 	}
@@ -106,6 +107,7 @@ func (t *Table) Accept(now time.Time, r Reply) {
 	if !t.answered(now, r) {
 		return
 	}
+	t.events = slices.Grow(t.events, len(r.Granted)+len(r.Completed))
 	t.headroom = r.Headroom
 	t.hearNodes(now, r.Nodes, r.NodeCount)
 	t.adopt(r.Survivors)
