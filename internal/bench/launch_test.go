@@ -103,7 +103,8 @@ func within(t *testing.T) context.Context {
 }
 
 // submit has YARN start the AM, and returns a function that waits for its figures.
-// To them it adds "finish_s": the time from the call to the ResourceManager's record of the end.
+// To them it adds "finish_s": the time from the call to the ResourceManager's record of the end,
+// and the marks of the timeline that the AM cannot know.
 func (r *run) submit(t *testing.T, c *cluster, attempts int) (wait func() figures) {
 	spec := rm.Spec{
 		Program: r.program, Args: r.args, NoChangeLog: r.side.java, MaxAttempts: attempts,
@@ -124,6 +125,10 @@ func (r *run) submit(t *testing.T, c *cluster, attempts int) (wait func() figure
 			return !outcome.FinishTime.IsZero()
 		})
 		got["finish_s"] = Sample{outcome.FinishTime.Sub(began).Seconds()}
+		got.merge(figures{
+			"at_began": mark(began), "at_submitted": mark(outcome.SubmitTime),
+			"at_launched": mark(outcome.LaunchTime), "at_finished": mark(outcome.FinishTime),
+		})
 		return got
 	}
 }

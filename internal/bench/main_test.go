@@ -5,8 +5,11 @@ package bench
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"runtime"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,7 +24,7 @@ var (
 	smallTasks = flag.Int("small.tasks", 4, "SmallJob: tasks")
 
 	allocateRuns   = flag.Int("allocate.runs", 3, "Allocate: runs of each side")
-	allocateWarmUp = flag.Int("allocate.warmup", 50_000, "Allocate: calls before the measured ones")
+	allocateWarmUp = flag.Int("allocate.warmup", 50_000, "Allocate: Java's calls before the measured ones; ours, with no JIT, are a tenth")
 	allocateCalls  = flag.Int("allocate.calls", 20_000, "Allocate: measured calls")
 
 	idleLength = flag.Duration("idle.length", time.Minute, "Idle: how long calls are counted")
@@ -44,10 +47,12 @@ var (
 )
 
 // The tests fill in the report, which is printed once they have all run.
-var report = struct{ versus, growth, bounds Table }{
-	versus: Table{{"Measure", "Runs", "yarnam", "Java at", "Java", "Times better", "Target"}},
-	bounds: Table{{"Measure", "Result", "Target"}},
-}
+var report = struct {
+	// Of the comparisons, each has rows of its own, as they run in another order.
+	small, allocate, idle, log, large Table
+
+	timeline, growth, bounds Table
+}{bounds: Table{{"Measure", "Result", "Target"}}}
 
 func TestMain(m *testing.M) {
 	hadooptest.Main(m)
@@ -56,7 +61,9 @@ func TestMain(m *testing.M) {
 		cluster = "the embedded cluster"
 	}
 	fmt.Printf("\n%s, %d CPUs, comparisons on %s. Figures are medians, with the range of the runs.\n", runtime.Version(), runtime.NumCPU(), cluster)
-	for _, table := range []Table{report.versus, report.growth, report.bounds} {
+	versus := slices.Concat(Table{{"Measure", "Runs", "yarnam", "Java at", "Java", "Times better", "Target"}},
+		report.small, report.allocate, report.idle, report.log, report.large)
+	for _, table := range []Table{versus, report.timeline, report.growth, report.bounds} {
 		if text := table.String(); text != "" {
 			fmt.Print("\n", text)
 		}
@@ -70,6 +77,13 @@ func (f figures) merge(more figures) {
 	for name, sample := range more {
 		f[name] = append(f[name], sample...)
 	}
+}
+
+// String leaves out the marks of the timeline.
+func (f figures) String() string {
+	shown := maps.Clone(map[string]Sample(f))
+	maps.DeleteFunc(shown, func(name string, _ Sample) bool { return strings.HasPrefix(name, "at_") })
+	return fmt.Sprint(shown)
 }
 
 // results are the figures of each side.
@@ -92,15 +106,18 @@ func alternate(t *testing.T, rounds int, sides []side, run func(side) figures) r
 	return all
 }
 
-// lower reports a figure of which less is better, against one Java side.
-func (r results) lower(measure, figure string, java side, target Target) {
-	ratio, verdict := Ratio(r[java][figure], r[ours][figure], target)
-	r.row(measure, figure, java, ratio, verdict)
+// lower returns the rows of a figure of which less is better, one for each Java side.
+func (r results) lower(measure, figure string, target Target, javas ...side) (rows Table) {
+	for _, java := range javas {
+		ratio, verdict := Ratio(r[java][figure], r[ours][figure], target)
+		rows.Add(r.row(measure, figure, java, ratio, verdict)...)
+	}
+	return rows
 }
 
-func (r results) row(measure, figure string, java side, ratio, verdict string) {
+func (r results) row(measure, figure string, java side, ratio, verdict string) []string {
 	own := r[ours][figure]
-	report.versus.Add(measure, strconv.Itoa(len(own)), own.String(), java.pace(), r[java][figure].String(), ratio, verdict)
+	return []string{measure, strconv.Itoa(len(own)), own.String(), java.pace(), r[java][figure].String(), ratio, verdict}
 }
 
 // bound reports a figure that needs no comparison.

@@ -20,6 +20,15 @@ func (s Sample) Median() float64 {
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
 }
 
+// Mean is NaN for an empty sample.
+func (s Sample) Mean() float64 {
+	var sum float64
+	for _, x := range s {
+		sum += x
+	}
+	return sum / float64(len(s))
+}
+
 // String gives the median, and the range if the runs differ.
 func (s Sample) String() string {
 	switch {

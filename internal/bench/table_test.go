@@ -16,6 +16,12 @@ func TestSampleShowsMedianAndRange(t *testing.T) {
 	}
 }
 
+func TestMean(t *testing.T) {
+	if got := (Sample{90, 1, 2}).Mean(); got != 31 {
+		t.Errorf("got %v, want 31", got)
+	}
+}
+
 func TestRatioIsJudgedUnrounded(t *testing.T) {
 	for _, c := range []struct {
 		a, b           Sample

@@ -10,73 +10,8 @@ import (
 	"time"
 )
 
-// TestSmallJob runs a few real containers on two NodeManagers.
-func TestSmallJob(t *testing.T) {
-	c := arena(t, 2)
-	job := func(s side) figures {
-		r := newRun(t, s, "run", "count", *smallTasks)
-		time.Sleep(rand.N(nodeHeartbeat)) // or each run would meet the nodes' heartbeats in the same phase
-		return r.submit(t, c, 1)()
-	}
-	job(ours) // these two warm the daemons
-	job(javaTuned)
-	got := alternate(t, *smallRuns, allSides, job)
-
-	tasks := fmt.Sprint(", ", *smallTasks, " tasks")
-	for _, java := range allSides[1:] {
-		got.lower("Process start to registered, ms", "registered_ms", java, AtLeast(40))
-	}
-	for _, java := range allSides[1:] {
-		got.lower("Peak memory"+tasks+", MB", "peak_mb", java, AtLeast(6))
-	}
-	for _, java := range allSides[1:] {
-		got.lower("CPU"+tasks+", ms", "cpu_ms", java, AtLeast(40))
-	}
-	got.lower("Submit to finish"+tasks+", s", "finish_s", javaUsual, AtLeast(3))
-	got.lower("Submit to finish"+tasks+", s", "finish_s", javaTuned, AtLeast(2))
-	bound("Process start to registered and log open, ms", got[ours]["ready_ms"], Target{})
-}
-
-// TestAllocate sends empty heartbeats back to back.
-func TestAllocate(t *testing.T) {
-	c := arena(t, 2)
-	got := alternate(t, *allocateRuns, []side{ours, javaBare}, func(s side) figures {
-		return newRun(t, s, "allocate", "count", *allocateCalls, "warmup", *allocateWarmUp).submit(t, c, 1)()
-	})
-	got.lower("CPU per allocate call, warm, µs", "call_us", javaBare, AtLeast(2.5))
-}
-
-// TestIdle counts heartbeats. That takes next to no CPU, so all its AMs run at once.
-func TestIdle(t *testing.T) {
-	c, settle := arena(t, 2), *idleLength/12
-	start := func(s side, asks int) func() figures {
-		return newRun(t, s, "idle", "count", asks, "length", *idleLength, "settle", settle).submit(t, c, 1)
-	}
-	var waits [2][2]func() figures
-	for asks := range waits {
-		waits[asks] = [2]func() figures{start(ours, asks), start(javaUsual, asks)}
-	}
-	for asks, state := range []string{"idle", "an ask stuck"} {
-		got := results{ours: waits[asks][0](), javaUsual: waits[asks][1]()}
-		measure := fmt.Sprintf("Allocate calls in %.0f s, %s, ", idleLength.Seconds(), state)
-		got.lower(measure+"from the start", "first_calls", javaUsual, AtLeast(1))
-		got.lower(measure+fmt.Sprint("from ", settle, " on"), "settled_calls", javaUsual, AtLeast(1))
-	}
-}
-
-// TestLog sets the change log against a file that is appended to and closed for each record.
-func TestLog(t *testing.T) {
-	c := arena(t, 2)
-	got := alternate(t, *logRuns, []side{ours, javaBare}, func(s side) figures {
-		dir := fmt.Sprint(c.dialer.Config().Get("fs.defaultFS"), "/bench-", rand.Uint64())
-		return newRun(t, s, "log", "dir", dir, "count", *logCallers, "length", *logLength, "warmup", *logWarmUp).alone(t, c)
-	})
-	const figure = "records_per_s"
-	ratio, verdict := Ratio(got[ours][figure], got[javaBare][figure], AtLeast(100))
-	got.row("Durable records a second, "+number(float64(*logCallers))+" callers", figure, javaBare, ratio, verdict)
-}
-
 // TestLargeJob runs very many containers on simulated nodes of a real ResourceManager.
+// It comes first, as all the tests after it share another cluster.
 func TestLargeJob(t *testing.T) {
 	const slots = 32
 	c := arena(t, 0)
@@ -96,19 +31,82 @@ func TestLargeJob(t *testing.T) {
 	got := alternate(t, *largeRuns, allSides, func(s side) figures { return job(s, *largeTasks) })
 
 	tasks := ", " + number(float64(*largeTasks)) + " tasks"
-	for _, java := range allSides[1:] {
-		got.lower("CPU"+tasks+", s", "cpu_s", java, AtLeast(5))
-	}
-	for _, java := range allSides[1:] {
-		got.lower("First ask to last exit"+tasks+", s", "work_s", java, AtLeast(1))
-	}
-	for _, java := range allSides[1:] {
-		got.lower("Peak memory"+tasks+", MB", "peak_mb", java, Target{})
-	}
+	report.large = slices.Concat(
+		got.lower("CPU"+tasks+", s", "cpu_s", AtLeast(5), javaUsual, javaTuned),
+		got.lower("First ask to last exit"+tasks+", s", "work_s", AtLeast(1), javaUsual, javaTuned),
+		got.lower("Peak memory"+tasks+", MB", "peak_mb", Target{}, javaUsual, javaTuned))
 	if slices.Min(got[ours]["surplus"]) < 0 {
 		t.Error("the ResourceManager counts fewer grants than tasks")
 	}
-	for _, java := range allSides[1:] {
-		got.row("Surplus grants"+tasks, "surplus", java, "", AtMost(0).Judge(slices.Max(got[ours]["surplus"])))
+	for _, java := range []side{javaUsual, javaTuned} {
+		report.large.Add(got.row("Surplus grants"+tasks, "surplus", java, "", AtMost(0).Judge(slices.Max(got[ours]["surplus"])))...)
+	}
+}
+
+// TestSmallJob runs a few real containers on two NodeManagers.
+func TestSmallJob(t *testing.T) {
+	c := arena(t, 2)
+	job := func(s side) figures {
+		r := newRun(t, s, "run", "count", *smallTasks)
+		time.Sleep(rand.N(nodeHeartbeat)) // or each run would meet the nodes' heartbeats in the same phase
+		return r.submit(t, c, 1)()
+	}
+	job(ours) // these two warm the daemons
+	job(javaTuned)
+	got := alternate(t, *smallRuns, allSides, job)
+
+	tasks := fmt.Sprint(", ", *smallTasks, " tasks")
+	report.small = slices.Concat(
+		got.lower("Process start to registered, ms", "registered_ms", AtLeast(40), javaUsual, javaTuned),
+		got.lower("Peak memory"+tasks+", MB", "peak_mb", AtLeast(6), javaUsual, javaTuned),
+		got.lower("CPU"+tasks+", ms", "cpu_ms", AtLeast(40), javaUsual, javaTuned),
+		got.lower("Submit to finish"+tasks+", s", "finish_s", AtLeast(3), javaUsual),
+		got.lower("Submit to finish"+tasks+", s", "finish_s", AtLeast(2), javaTuned))
+	report.timeline = got.timeline()
+}
+
+// TestLog sets the change log against a file that is appended to and closed for each record.
+func TestLog(t *testing.T) {
+	c := arena(t, 2)
+	got := alternate(t, *logRuns, []side{ours, javaBare}, func(s side) figures {
+		dir := fmt.Sprint(c.dialer.Config().Get("fs.defaultFS"), "/bench-", rand.Uint64())
+		return newRun(t, s, "log", "dir", dir, "count", *logCallers, "length", *logLength, "warmup", *logWarmUp).alone(t, c)
+	})
+	const figure = "records_per_s"
+	ratio, verdict := Ratio(got[ours][figure], got[javaBare][figure], AtLeast(100))
+	report.log.Add(got.row("Durable records a second, "+number(float64(*logCallers))+" callers", figure, javaBare, ratio, verdict)...)
+}
+
+// TestAllocate sends empty heartbeats back to back.
+func TestAllocate(t *testing.T) {
+	t.Parallel()
+	c, bare := arena(t, 2), results{ours: {}}
+	got := alternate(t, *allocateRuns, []side{javaBare, ours}, func(s side) figures {
+		warmUp := *allocateWarmUp
+		if s == ours {
+			warmUp /= 10
+			bare[ours].merge(newRun(t, s, "floor", "count", *allocateCalls).alone(t, c))
+		}
+		return newRun(t, s, "allocate", "count", *allocateCalls, "warmup", warmUp).submit(t, c, 1)()
+	})
+	report.allocate = got.lower("CPU per allocate call, warm, µs", "call_us", AtLeast(2.5), javaBare)
+	report.allocate.Add(bare.row("CPU per bare write and read to that RM, µs", "call_us", javaBare, "", "")...)
+}
+
+// TestIdle counts heartbeats. That takes next to no CPU, so all its AMs run at once, and beside TestAllocate.
+func TestIdle(t *testing.T) {
+	t.Parallel()
+	c := arena(t, 2)
+	start := func(s side, asks int) func() figures {
+		return newRun(t, s, "idle", "count", asks, "length", *idleLength).submit(t, c, 1)
+	}
+	var waits [2][2]func() figures
+	for asks := range waits {
+		waits[asks] = [2]func() figures{start(ours, asks), start(javaUsual, asks)}
+	}
+	for asks, state := range []string{"idle", "an ask stuck"} {
+		got := results{ours: waits[asks][0](), javaUsual: waits[asks][1]()}
+		measure := fmt.Sprintf("Allocate calls in the first %.0f s, %s", idleLength.Seconds(), state)
+		report.idle = append(report.idle, got.lower(measure, "calls", AtLeast(1), javaUsual)...)
 	}
 }

@@ -44,9 +44,17 @@ func (f *figures) add(name string, value float64) {
 
 // addAge adds the time since the process was forked, if its parent has noted that.
 func (f *figures) addAge(name string) {
-	if micros, err := strconv.ParseInt(os.Getenv("BENCH_STARTED"), 10, 64); err == nil {
-		f.add(name, milliseconds(time.Since(time.UnixMicro(micros))))
+	if started, ok := forked(); ok {
+		f.add(name, milliseconds(time.Since(started)))
 	}
+}
+
+// mark adds a time of day, in milliseconds.
+func (f *figures) mark(name string, t time.Time) { f.add(name, float64(t.UnixMicro())/1e3) }
+
+func forked() (time.Time, bool) {
+	micros, err := strconv.ParseInt(os.Getenv("BENCH_STARTED"), 10, 64)
+	return time.UnixMicro(micros), err == nil
 }
 
 // profileHeap writes what is live, if profiles are wanted.

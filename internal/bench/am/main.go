@@ -21,11 +21,11 @@ type job struct {
 	count   int           // of tasks, calls or callers
 	warmUp  int           // calls or records that are not measured
 	length  time.Duration // of a measure that goes by time
-	settle  time.Duration // after which the pace of heartbeats should be steady
 	dir     string        // for a log of its own
 	figures *figures
 
-	allocates atomic.Int64
+	allocates           atomic.Int64
+	registered, granted atomic.Int64 // when the RM last said so, in Unix microseconds
 }
 
 func main() {
@@ -36,12 +36,11 @@ func main() {
 	flag.IntVar(&j.count, "count", 0, "tasks, calls or callers")
 	flag.IntVar(&j.warmUp, "warmup", 0, "calls or records before the measured ones")
 	flag.DurationVar(&j.length, "length", 0, "how long to measure")
-	flag.DurationVar(&j.settle, "settle", 0, "when the second count of heartbeats begins")
 	flag.StringVar(&j.dir, "dir", "", "a directory for the log")
 	flag.Parse()
 
 	run, ok := map[string]func(context.Context) error{
-		"run": j.run, "allocate": j.allocate, "idle": j.idle, "log": j.commit,
+		"run": j.run, "allocate": j.allocate, "floor": j.floor, "idle": j.idle, "log": j.commit,
 		"hold": j.hold, "wide": j.wide, "churn": j.churn,
 	}[*mode]
 	if !ok {
@@ -65,7 +64,7 @@ func main() {
 // master runs work under the library's defaults, but for the heartbeat interval
 // if that is not zero.
 func (j *job) master(ctx context.Context, interval time.Duration, work func(context.Context, *master.Master) error) error {
-	d, err := rpc.NewDialer(rpc.Options{Hooks: rpc.Hooks{RPC: j.observe}})
+	d, err := rpc.NewDialer(rpc.Options{Hooks: rpc.Hooks{RPC: j.observe, Heartbeat: j.observeHeartbeat}})
 	if err != nil {
 		return err
 	}
@@ -73,7 +72,6 @@ func (j *job) master(ctx context.Context, interval time.Duration, work func(cont
 		if os.Getenv(amenv.ChangeLog) == "" {
 			return fmt.Errorf("%v has no change log", m.Attempt())
 		}
-		j.figures.addAge("ready_ms")
 		return work(ctx, m)
 	})
 }
@@ -82,7 +80,14 @@ func (j *job) observe(try rpc.RPCInfo) {
 	switch try.Method {
 	case "registerApplicationMaster":
 		j.figures.addAge("registered_ms")
+		j.registered.Store(time.Now().UnixMicro())
 	case "allocate":
 		j.allocates.Add(1)
+	}
+}
+
+func (j *job) observeHeartbeat(beat rpc.HeartbeatInfo) {
+	if beat.Granted > 0 {
+		j.granted.Store(time.Now().UnixMicro())
 	}
 }

@@ -48,6 +48,12 @@ func (j *job) run(ctx context.Context) error {
 		}
 		err = master.WaitAll(ctx, tasks...)
 		j.figures.add("work_s", time.Since(began).Seconds())
+		j.figures.mark("at_exited", time.Now())
+		j.figures.mark("at_granted", time.UnixMicro(j.granted.Load()))
+		j.figures.mark("at_asked", began)
+		if started, ok := forked(); ok {
+			j.figures.mark("at_started", started)
+		}
 		return err
 	})
 }
@@ -97,12 +103,8 @@ func (j *job) idle(ctx context.Context) error {
 				return err
 			}
 		}
-		time.Sleep(j.settle)
-		early := j.allocates.Load()
-		time.Sleep(j.length - j.settle)
-		j.figures.add("first_calls", float64(j.allocates.Load()))
-		time.Sleep(j.settle)
-		j.figures.add("settled_calls", float64(j.allocates.Load()-early))
+		time.Sleep(time.Until(time.UnixMicro(j.registered.Load()).Add(j.length)))
+		j.figures.add("calls", float64(j.allocates.Load()))
 		for _, t := range m.Tasks() {
 			if t.Status().State != master.Pending {
 				return errors.New("an ask was not stuck")

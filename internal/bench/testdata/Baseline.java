@@ -68,10 +68,13 @@ public class Baseline {
     master.register();
     master.nodes.init(conf);
     master.nodes.start();
-    long began = System.nanoTime();
+    double began = now();
     master.ask();
     master.succeeded.await();
-    add("work_s", (System.nanoTime() - began) / 1e9);
+    add("work_s", (now() - began) / 1e3);
+    add("at_exited", now());
+    add("at_granted", master.granted);
+    add("at_asked", began);
     master.finish();
   }
 
@@ -96,16 +99,11 @@ public class Baseline {
 
   /** Counts heartbeats while its asks wait for a host that has no node. */
   static void idle() throws Exception {
-    long length = duration("length").toMillis(), settle = duration("settle").toMillis();
     Master master = new Master(number("count"), new ContainerRequest(SIZE, new String[] {"127.255.0.1"}, null, PRIORITY, false));
     master.register();
     master.ask();
-    Thread.sleep(settle);
-    int early = master.allocates.get();
-    Thread.sleep(length - settle);
-    add("first_calls", master.allocates.get());
-    Thread.sleep(settle);
-    add("settled_calls", master.allocates.get() - early);
+    Thread.sleep(Math.round(master.registered + duration("length").toMillis() - now()));
+    add("calls", master.allocates.get());
     if (master.wanted != number("count")) {
       throw new IllegalStateException("an ask was not stuck");
     }
@@ -146,6 +144,7 @@ public class Baseline {
     final ContainerRequest request;
     final CountDownLatch succeeded;
     volatile int wanted;
+    volatile double registered, granted; // when the RM last said so
 
     Master(int count, ContainerRequest request) {
       this.request = request;
@@ -166,9 +165,11 @@ public class Baseline {
       rm.init(conf);
       rm.start();
       rm.registerApplicationMaster("", -1, "");
+      registered = now();
       String started = System.getenv("BENCH_STARTED");
       if (started != null) {
-        add("registered_ms", (ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now()) - Long.parseLong(started)) / 1e3);
+        add("at_started", Long.parseLong(started) / 1e3);
+        add("registered_ms", registered - Long.parseLong(started) / 1e3);
       }
     }
 
@@ -183,6 +184,9 @@ public class Baseline {
     }
 
     public void onContainersAllocated(List<Container> grants) {
+      if (wanted > 0) {
+        granted = now();
+      }
       List<Container> used = grants.subList(0, Math.min(wanted, grants.size()));
       wanted -= used.size();
       // The books come first, so that the next heartbeat has the right count.
@@ -231,6 +235,9 @@ public class Baseline {
   static Duration duration(String flag) { return Duration.ofMillis(Long.parseLong(flags.get(flag).replace("ms", ""))); }
 
   static void add(String name, double value) { figures.append(name).append(' ').append(value).append('\n'); }
+
+  /** The time of day, in milliseconds. */
+  static double now() { return ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now()) / 1e3; }
 
   /** The user and system time of all threads. */
   static long cpuNanos() { return ((OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean()).getProcessCpuTime(); }
