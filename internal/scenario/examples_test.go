@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -22,7 +23,7 @@ func exampleCommand(t *testing.T, env *scenario.Env, name string, args ...string
 	return cmd
 }
 
-// An exampleRun is a client that has submitted its application.
+// An exampleRun is a client that runs beside the test.
 type exampleRun struct {
 	t      *testing.T
 	app    *rm.Application
@@ -31,10 +32,12 @@ type exampleRun struct {
 	exited chan struct{} // closed once it has
 }
 
-// startExample starts a client. Its application is killed when the test ends.
-func startExample(t *testing.T, env *scenario.Env, name string, args ...string) *exampleRun {
+// startClient starts cmd, which is interrupted if it outlasts the test.
+func startClient(t *testing.T, cmd *exec.Cmd) *exampleRun {
 	t.Helper()
-	r := &exampleRun{t: t, cmd: exampleCommand(t, env, name, args...), file: filepath.Join(t.TempDir(), "output"), exited: make(chan struct{})}
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = scenario.Patience
+	r := &exampleRun{t: t, cmd: cmd, file: filepath.Join(t.TempDir(), "output"), exited: make(chan struct{})}
 	out, err := os.Create(r.file)
 	scenario.Must(t, err)
 	defer out.Close()
@@ -50,6 +53,13 @@ func startExample(t *testing.T, env *scenario.Env, name string, args ...string) 
 			t.Logf("the client's output:\n%s", r.output())
 		}
 	})
+	return r
+}
+
+// startExample waits for a client to submit its application, which is killed when the test ends.
+func startExample(t *testing.T, env *scenario.Env, name string, args ...string) *exampleRun {
+	t.Helper()
+	r := startClient(t, exampleCommand(t, env, name, args...))
 	scenario.Eventually(t, "the submission", func() bool { return strings.Contains(r.output(), "\n") })
 
 	client, err := rm.New(env.Dialer(t))
@@ -105,4 +115,50 @@ func stdoutOf(t *testing.T, env *scenario.Env, id records.ContainerID) string {
 		}
 	}
 	return ""
+}
+
+// containersOutput returns what the containers that were granted to a finished
+// application's only attempt have printed.
+func containersOutput(t *testing.T, env *scenario.Env, id records.ApplicationID) string {
+	t.Helper()
+	view := env.AwaitIdle(t, id)
+	var all strings.Builder
+	for c, n := view.Master, 0; n < view.Granted; n++ {
+		c.ID++
+		all.WriteString(stdoutOf(t, env, c))
+	}
+	return all.String()
+}
+
+// Where the environment names no cluster, each example brings its own.
+func TestExamplesWithoutHadoop(t *testing.T) {
+	t.Parallel()
+	alone := func(t *testing.T, name string, args ...string) *exec.Cmd {
+		cmd := exec.CommandContext(t.Context(), hadooptest.Build(t, "examples/"+name), args...)
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir()}
+		return cmd
+	}
+	t.Run("training", func(t *testing.T) {
+		t.Parallel()
+		shellExpect(t, alone(t, "training", "-workers", "1"), 0, "[worker-1] worker-1 has found", "by 2 members in generation 1\n")
+		shellExpect(t, alone(t, "training", "-crash", "worker-3"), 2, "-crash must name a member")
+	})
+	t.Run("lowlevel", func(t *testing.T) {
+		t.Parallel()
+		gates := t.TempDir()
+		scenario.Must(t, os.WriteFile(filepath.Join(gates, "shard-0"), []byte("0"), 0o600))
+		shellExpect(t, alone(t, "lowlevel", append(javaStandIn(t), "Gate", gates)...), 0,
+			"in rack /rack1", "in rack /rack2", "SUCCEEDED: 1 done, 0 killed, 0 failed\n")
+		shellExpect(t, alone(t, "lowlevel", "Gate"), 2, "-classpath are required")
+	})
+	t.Run("service", func(t *testing.T) {
+		t.Parallel()
+		run := startClient(t, alone(t, "service", "start", "-n", "3"))
+		scenario.Eventually(t, "three replicas", func() bool { return strings.Count(run.output(), "serving v1") == 3 })
+		stop := alone(t, "service", "stop", shellApplication(t, run.output()).String())
+		stop.Env = append(stop.Env, regexp.MustCompile(`HADOOP_CONF_DIR=.*`).FindString(run.output()))
+		shellExpect(t, stop, 0, "stopping")
+		run.expect(0)
+		shellExpect(t, alone(t, "service", "start", "-n", "-1"), 2, "from 0 to 1000")
+	})
 }

@@ -28,14 +28,20 @@ func startGatedJob(t *testing.T, env *scenario.Env, flags ...string) gatedJob {
 	if env.Hadoop != nil {
 		flags = append(flags, "-classpath", hadooptest.Compile(t, "testdata/Gate.java"))
 	} else {
-		home := t.TempDir()
-		script, err := filepath.Abs("testdata/java.sh")
-		scenario.Must(t, err)
-		scenario.Must(t, os.Mkdir(filepath.Join(home, "bin"), 0o700))
-		scenario.Must(t, os.Symlink(script, filepath.Join(home, "bin", "java")))
-		flags = append(flags, "-classpath", "testdata", "-java-home", home)
+		flags = append(flags, javaStandIn(t)...)
 	}
 	return gatedJob{startExample(t, env, "lowlevel", append(flags, "Gate", dir)...), env, dir}
+}
+
+// javaStandIn returns the flags that put testdata/java.sh in the place of Java.
+func javaStandIn(t *testing.T) []string {
+	t.Helper()
+	home := t.TempDir()
+	script, err := filepath.Abs("testdata/java.sh")
+	scenario.Must(t, err)
+	scenario.Must(t, os.Mkdir(filepath.Join(home, "bin"), 0o700))
+	scenario.Must(t, os.Symlink(script, filepath.Join(home, "bin", "java")))
+	return []string{"-classpath", "testdata", "-java-home", home}
 }
 
 // runs returns the containers in which a shard has begun to run.
@@ -115,4 +121,11 @@ func (Shared) LowlevelObeysShutdown(t *testing.T, env *scenario.Env) {
 
 func (Shared) LowlevelExplainsAnImpossibleSize(t *testing.T, env *scenario.Env) {
 	startGatedJob(t, env, "-memory", "1000000").expect(1, "FAILED", "1000000 MB", "8192 MB")
+}
+
+func (HadoopOnly) LowlevelSaysHello(t *testing.T, env *scenario.Env) {
+	t.Parallel()
+	run := startExample(t, env, "lowlevel", "-classpath", hadooptest.Compile(t, "../../examples/lowlevel/Hello.java"), "Hello")
+	run.expect(0, "SUCCEEDED: 1 done")
+	wantAll(t, containersOutput(t, env, run.app.ID()), "hello from shard-0, with a heap of ")
 }
