@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/yarnam/yarnam/amrm"
@@ -12,6 +11,7 @@ import (
 	"github.com/yarnam/yarnam/nm"
 	"github.com/yarnam/yarnam/nm/launch"
 	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
 )
 
 const (
@@ -27,11 +27,10 @@ type scheduler struct {
 	nodes      *nm.Client
 	log        *changelog.Log
 
-	asked   map[*amrm.Ask]try
-	running map[records.ContainerID]try
-	tally   tally
-	refusal error // why the cluster will not grant our containers
-	starts  sync.WaitGroup
+	asked    map[*amrm.Ask]try
+	running  map[records.ContainerID]try
+	tally    tally
+	obstacle error // why no attempt could run the job
 }
 
 // A try is one run of a shard.
@@ -42,12 +41,8 @@ type try struct {
 
 // run handles events until no shard is left, and finishes the application.
 func (s *scheduler) run(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer s.starts.Wait()
-	defer cancel()
-
 	s.resume()
-	for s.refusal == nil && len(s.asked)+len(s.running) > 0 {
+	for s.obstacle == nil && len(s.asked)+len(s.running) > 0 {
 		s.report()
 		wait, cancel := context.WithTimeout(ctx, reportEvery)
 		event, err := s.am.Next(wait)
@@ -62,8 +57,8 @@ func (s *scheduler) run(ctx context.Context) error {
 		}
 	}
 	switch {
-	case s.refusal != nil:
-		return s.am.Finish(ctx, records.FinalFailed, s.refusal.Error())
+	case s.obstacle != nil:
+		return s.am.Finish(ctx, records.FinalFailed, s.obstacle.Error())
 	case s.tally.done < s.job.shards:
 		return s.am.Finish(ctx, records.FinalFailed, s.tally.String())
 	}
@@ -106,7 +101,7 @@ func (s *scheduler) handle(ctx context.Context, event amrm.Event) error {
 	case amrm.Completed:
 		return s.completed(ctx, e)
 	case amrm.AskFailed:
-		s.refusal = e.Err
+		s.obstacle = e.Err
 	case amrm.Survived:
 		s.releaseIfStray(e.Container.ID)
 	case amrm.NodeChanged:
@@ -122,7 +117,7 @@ func (s *scheduler) handle(ctx context.Context, event amrm.Event) error {
 func (s *scheduler) ask(t try) {
 	ask, err := s.am.Ask(records.Request{Resource: records.Resource{MemoryMB: s.job.memoryMB}}, 1)
 	if err != nil {
-		s.refusal = err
+		s.obstacle = err
 		return
 	}
 	s.asked[ask] = t
@@ -131,6 +126,11 @@ func (s *scheduler) ask(t try) {
 // granted logs a container and then starts it, so that none runs unrecorded.
 func (s *scheduler) granted(ctx context.Context, e amrm.Granted) error {
 	t, c := s.asked[e.Ask], e.Container
+	what, err := s.command(t).Build(c.Resource)
+	if err != nil {
+		s.obstacle = err
+		return nil
+	}
 	added := changelog.Container{ID: c.ID, Node: c.Node, Task: t.shard, Try: t.number}
 	if err := s.log.Commit(ctx, changelog.ContainerAdded{Container: added}); err != nil {
 		return err
@@ -138,16 +138,17 @@ func (s *scheduler) granted(ctx context.Context, e amrm.Granted) error {
 	delete(s.asked, e.Ask)
 	s.running[c.ID] = t
 	fmt.Println(t.shard, "starts in", c.ID, "on", c.Node)
-	s.starts.Go(func() { // a stuck node must not hold up the loop
-		if err := s.start(ctx, t, c); err != nil && ctx.Err() == nil {
+	started := func(_ *nm.Handle, err error) {
+		if err != nil && !errors.Is(err, rpc.ErrClosed) {
 			fmt.Println(t.shard, "did not start:", err)
 			s.am.Release(c.ID) // a Completed follows
 		}
-	})
+	}
+	s.nodes.StartAsync(c, what, started) // so a stuck node does not hold up the loop
 	return nil
 }
 
-func (s *scheduler) start(ctx context.Context, t try, c records.Container) error {
+func (s *scheduler) command(t try) launch.Command {
 	jvm := launch.JVM(launch.JVMOptions{MainClass: s.job.mainClass, Args: s.job.args, ClassPath: []string{classes}}).
 		WithFile(classes, s.submission.Files[classes]).
 		WithTokens(s.submission.ContainerTokens()...).
@@ -155,12 +156,7 @@ func (s *scheduler) start(ctx context.Context, t try, c records.Container) error
 	if s.job.javaHome != "" {
 		jvm = jvm.WithEnv("JAVA_HOME", s.job.javaHome)
 	}
-	what, err := jvm.Build(c.Resource)
-	if err != nil {
-		return err
-	}
-	_, err = s.nodes.Start(ctx, c, what)
-	return err
+	return jvm
 }
 
 // completed logs an exit and then acknowledges it, so that no crash loses it.
