@@ -15,7 +15,7 @@ func InContainer() bool { return inContainer(os.Getenv) }
 
 func inContainer(getenv func(string) string) bool {
 	// The ResourceManager sets the second variable, and only for a master.
-	return getenv("CONTAINER_ID") != "" && getenv("APPLICATION_WEB_PROXY_BASE") != ""
+	return getenv(EnvContainer) != "" && getenv("APPLICATION_WEB_PROXY_BASE") != ""
 }
 
 // Run opens a master, calls job, and finishes the application by the result:

@@ -78,7 +78,7 @@ func (m *Master) writeAddress(ctx context.Context, port int) error {
 
 // announce settles the master's host, and publishes the address in opts.
 func (m *Master) announce(ctx context.Context, opts Options) error {
-	if m.host = cmp.Or(opts.Host, m.dialer.Getenv("NM_HOST")); m.host == "" {
+	if m.host = cmp.Or(opts.Host, m.dialer.Getenv(EnvHost)); m.host == "" {
 		m.host = machineHost(m.dialer.Config())
 	}
 	if opts.Port == 0 || m.submission.StagingDir == "" {

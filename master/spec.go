@@ -13,10 +13,13 @@ import (
 	"github.com/yarnam/yarnam/records"
 )
 
-// The environment variables that tell a try what it is.
+// The environment variables that tell a try what and where it is.
 const (
 	EnvTask = "YARNAM_TASK" // the task's name
 	EnvTry  = "YARNAM_TRY"  // the try's number, from 1; in a group, the generation
+
+	EnvContainer = "CONTAINER_ID" // its container's id, which YARN sets
+	EnvHost      = "NM_HOST"      // the name by which others reach its node, which YARN sets
 )
 
 // A Spec describes a task. It needs a Name, a Request, and one of Launch and

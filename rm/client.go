@@ -32,15 +32,19 @@ type Client struct {
 	reached   atomic.Bool
 }
 
-// New returns a client of the ResourceManagers in d's site files. It dials
-// nothing until the first call.
+// New returns a client of the ResourceManagers in d's site files. A nil d finds
+// those and the credentials in the environment, as [rpc.NewDialer] does. New
+// dials nothing until the first call.
 //
 // A call outlasts an outage of yarn.resourcemanager.connect.max-wait.ms. Where
 // the site leaves that at Hadoop's 15 minutes, a client that has never had an
 // answer gives up after 30 seconds.
 func New(d *rpc.Dialer) (*Client, error) {
 	if d == nil {
-		return nil, errors.New("rm: New needs a Dialer: make one with rpc.NewDialer")
+		var err error
+		if d, err = rpc.NewDialer(rpc.Options{}); err != nil {
+			return nil, fmt.Errorf("rm: %w", err)
+		}
 	}
 	service, err := d.ResourceManager(conf.ClientPort)
 	if err != nil {

@@ -3,8 +3,6 @@ package rm
 import (
 	"context"
 	"errors"
-
-	"github.com/yarnam/yarnam/rpc"
 )
 
 // Run is a whole client, as master.Run is a whole AM. It submits spec to the cluster
@@ -17,11 +15,7 @@ func Run(ctx context.Context, spec Spec) error {
 	if spec.Unmanaged {
 		return errors.New("rm: Run cannot be the AM of an unmanaged application: use Client.Submit and Application.Dialer")
 	}
-	d, err := rpc.NewDialer(rpc.Options{})
-	if err != nil {
-		return err
-	}
-	client, err := New(d)
+	client, err := New(nil)
 	if err != nil {
 		return err
 	}
