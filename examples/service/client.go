@@ -15,7 +15,6 @@ import (
 	"github.com/yarnam/yarnam/examples/internal/httpjson"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rm"
-	"github.com/yarnam/yarnam/rpc"
 )
 
 // patience is how long a command waits for the master, which may be restarting.
@@ -50,11 +49,7 @@ func command(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	d, err := rpc.NewDialer(rpc.Options{})
-	if err != nil {
-		return err
-	}
-	client, err := rm.New(d)
+	client, err := rm.New(nil)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/yarnam/yarnam/examples/internal/httpjson"
 	"github.com/yarnam/yarnam/master"
 	"github.com/yarnam/yarnam/rm"
-	"github.com/yarnam/yarnam/rpc"
 )
 
 // runReplica stands in for a real server: it tells anyone its name and version.
@@ -27,7 +26,7 @@ func runReplica(ctx context.Context, version, warmup string) error {
 
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM)
 	defer stop()
-	name, host := os.Getenv(master.EnvTask), os.Getenv("NM_HOST")
+	name, host := os.Getenv(master.EnvTask), os.Getenv(master.EnvHost)
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
 	if err != nil {
 		return err
@@ -38,7 +37,7 @@ func runReplica(ctx context.Context, version, warmup string) error {
 	go func() { _ = server.Serve(listener) }() // it ends with Shutdown
 
 	url := "http://" + net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
-	if err := announce(ctx, readiness{Name: name, Container: os.Getenv("CONTAINER_ID"), URL: url}); err != nil {
+	if err := announce(ctx, readiness{Name: name, Container: os.Getenv(master.EnvContainer), URL: url}); err != nil {
 		return err
 	}
 	fmt.Println("serving", version, "at", url)
@@ -48,11 +47,7 @@ func runReplica(ctx context.Context, version, warmup string) error {
 
 // announce tells the master that this replica serves, however often that restarts.
 func announce(ctx context.Context, r readiness) error {
-	d, err := rpc.NewDialer(rpc.Options{})
-	if err != nil {
-		return err
-	}
-	client, err := rm.New(d)
+	client, err := rm.New(nil)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/yarnam/yarnam/examples/internal/httpjson"
 	"github.com/yarnam/yarnam/master"
 	"github.com/yarnam/yarnam/rm"
-	"github.com/yarnam/yarnam/rpc"
 )
 
 // A member is the chief or a worker, in one generation of the group.
@@ -22,18 +21,14 @@ type member struct {
 	name, generation string
 	rank             int
 	dies             bool
+	private          *tls.Config // for both ends of a connection between members
 
-	peers  []string     // the addresses of all members by rank, its own included
-	client *http.Client // for them
-	inbox  []chan line  // their gradients, by rank
+	peers []string    // the addresses of all members by rank, its own included
+	inbox []chan line // their gradients, by rank
 }
 
 func runMember(ctx context.Context, j job) error {
-	d, err := rpc.NewDialer(rpc.Options{})
-	if err != nil {
-		return err
-	}
-	client, err := rm.New(d)
+	client, err := rm.New(nil)
 	if err != nil {
 		return err
 	}
@@ -42,16 +37,27 @@ func runMember(ctx context.Context, j job) error {
 	if err != nil {
 		return err
 	}
-	am := app.HTTPClient() // finds the master, after a restart too
-
-	// Members prove to each other that they hold the application's secret.
-	secret, err := d.Credentials().AppSecret()
+	am, err := app.FindAM(ctx)
 	if err != nil {
 		return err
 	}
-	private := secret.TLSConfig()
-	m := newMember(j, private)
-	listener, err := tls.Listen("tcp", ":0", private) // any free port, as members may share a host
+	// Members prove to each other that they hold the application's secret.
+	return newMember(j, am.Secret.TLSConfig()).run(ctx, app.HTTPClient())
+}
+
+func newMember(j job, private *tls.Config) *member {
+	m := &member{name: os.Getenv(master.EnvTask), generation: os.Getenv(master.EnvTry), private: private}
+	m.rank = slices.Index(j.members, m.name)
+	m.dies = m.name == j.crash && m.generation == "1"
+	for range j.members {
+		m.inbox = append(m.inbox, make(chan line, 2)) // a peer is at most one step ahead
+	}
+	return m
+}
+
+// run joins the group and trains. The HTTP client follows the master through its restarts.
+func (m *member) run(ctx context.Context, am *http.Client) error {
+	listener, err := tls.Listen("tcp", ":0", m.private) // any free port, as members may share a host
 	if err != nil {
 		return err
 	}
@@ -59,7 +65,7 @@ func runMember(ctx context.Context, j job) error {
 	go func() { _ = server.Serve(listener) }()  // it ends with Shutdown
 	defer func() { _ = server.Shutdown(ctx) }() // which lets the last replies out
 
-	address := net.JoinHostPort(os.Getenv("NM_HOST"), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	address := net.JoinHostPort(os.Getenv(master.EnvHost), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
 	m.peers, err = httpjson.Insist[[]string](ctx, am, "http://am/join", greeting{m.name, m.generation, address})
 	if err != nil {
 		return err
@@ -75,19 +81,6 @@ func runMember(ctx context.Context, j job) error {
 		_, err = httpjson.Insist[httpjson.None](ctx, am, "http://am/result", model)
 	}
 	return err
-}
-
-func newMember(j job, private *tls.Config) *member {
-	m := &member{
-		name: os.Getenv(master.EnvTask), generation: os.Getenv(master.EnvTry),
-		client: &http.Client{Transport: &http.Transport{TLSClientConfig: private}},
-	}
-	m.rank = slices.Index(j.members, m.name)
-	m.dies = m.name == j.crash && m.generation == "1"
-	for range j.members {
-		m.inbox = append(m.inbox, make(chan line, 2)) // a peer is at most one step ahead
-	}
-	return m
 }
 
 // gradientPath has the generation in it, so that a straggler of an earlier one
@@ -110,13 +103,14 @@ func (m *member) receiver() http.Handler {
 // fit runs gradient descent in step with the peers. It need not watch for their
 // death: the master then stops this member too.
 func (m *member) fit(ctx context.Context) (model line, _ error) {
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: m.private}}
 	for step := range steps {
 		if m.dies && step == steps/2 {
 			return model, errors.New("dying, as -crash asks")
 		}
 		g := model.gradient(m.rank, len(m.peers))
 		for _, peer := range m.peers {
-			if _, err := httpjson.Call[httpjson.None](ctx, m.client, "https://"+peer+m.gradientPath(m.rank), g); err != nil {
+			if _, err := httpjson.Call[httpjson.None](ctx, client, "https://"+peer+m.gradientPath(m.rank), g); err != nil {
 				return model, err
 			}
 		}

@@ -1,5 +1,5 @@
 // Package cluster lets the examples run with or without Hadoop. A program that
-// is meant for a real cluster needs only rpc.NewDialer and rm.New in its place.
+// is meant for a real cluster needs only rm.New(nil) in its place.
 package cluster
 
 import (
@@ -10,7 +10,6 @@ import (
 
 	"github.com/yarnam/yarnam/conf"
 	"github.com/yarnam/yarnam/rm"
-	"github.com/yarnam/yarnam/rpc"
 	"github.com/yarnam/yarnam/yarntest"
 )
 
@@ -31,12 +30,11 @@ func Connect() (*Client, error) {
 	if !site.Found() {
 		return embed()
 	}
-	d, err := rpc.NewDialer(rpc.Options{Config: site})
+	client, err := rm.New(nil)
 	if err != nil {
 		return nil, err
 	}
-	client, err := rm.New(d)
-	return &Client{Client: client}, err
+	return &Client{Client: client}, nil
 }
 
 // Close closes the client, and ends an embedded cluster.
