@@ -1,6 +1,9 @@
 package changelog
 
 import (
+	"bytes"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/yarnam/yarnam/changelog/internal/logpb"
@@ -50,6 +53,18 @@ func (r Delete) encode() *logpb.Record {
 	return &logpb.Record{Kind: &logpb.Record_Delete{Delete: r.Key}}
 }
 
+// decodeCommit returns the records of the kinds that this version knows. They share nothing that can
+// be changed with m, or with what m was encoded from.
+func decodeCommit(m *logpb.Commit) []Record {
+	changes := make([]Record, 0, len(m.GetRecords()))
+	for _, record := range m.GetRecords() {
+		if change := decodeRecord(record); change != nil {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
 // decodeRecord returns nil for a kind of record that this version does not know.
 func decodeRecord(record *logpb.Record) Record {
 	switch kind := record.GetKind().(type) {
@@ -72,7 +87,7 @@ func decodeRecord(record *logpb.Record) Record {
 	case *logpb.Record_GroupForgotten:
 		return GroupForgotten{kind.GroupForgotten}
 	case *logpb.Record_Put:
-		return Put{Key: kind.Put.GetKey(), Value: kind.Put.GetValue()}
+		return Put{Key: kind.Put.GetKey(), Value: bytes.Clone(kind.Put.GetValue())}
 	case *logpb.Record_Delete:
 		return Delete{kind.Delete}
 	default:
@@ -103,7 +118,7 @@ func decodeContainer(m *logpb.Container) Container {
 		ID:          decodeID(m.GetId()),
 		Node:        records.NodeID{Host: m.GetHost(), Port: int(m.GetPort())},
 		HTTPAddress: m.GetHttpAddress(),
-		Resource:    records.Resource{MemoryMB: m.GetMemoryMb(), VCores: int(m.GetVcores()), Custom: m.GetCustom()},
+		Resource:    records.Resource{MemoryMB: m.GetMemoryMb(), VCores: int(m.GetVcores()), Custom: maps.Clone(m.GetCustom())},
 		Time:        decodeTime(m.GetTime()),
 		Task:        m.GetTask(),
 		Version:     m.GetVersion(),
@@ -146,7 +161,7 @@ func encodeGroup(g Group) *logpb.Group {
 }
 
 func decodeGroup(m *logpb.Group) Group {
-	return Group{Name: m.GetName(), Version: m.GetVersion(), Members: m.GetMembers(), Retries: decodeRetries(m.GetRetries())}
+	return Group{Name: m.GetName(), Version: m.GetVersion(), Members: slices.Clone(m.GetMembers()), Retries: decodeRetries(m.GetRetries())}
 }
 
 func encodeID(id records.ContainerID) *logpb.ContainerID {

@@ -38,7 +38,7 @@ func isTransient(err error) bool {
 	lasting := []error{
 		ErrFenced, ErrNotFound, ErrCorrupt, ErrVersion, errors.ErrUnsupported, rpc.ErrClosed,
 		fs.ErrPermission, rpc.ErrAccessDenied, rpc.ErrInvalidToken, rpc.ErrNoCredentials, rpc.ErrAuthentication,
-		syscall.ENOTDIR, syscall.EROFS,
+		syscall.ENOTDIR, syscall.EROFS, syscall.EDQUOT,
 	}
 	return !slices.ContainsFunc(lasting, func(target error) bool { return errors.Is(err, target) })
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -192,7 +193,7 @@ func TestFailedCreateLeavesNoHalfLog(t *testing.T) {
 			}
 			p.create()
 		}
-		wantState(t, p.open(1, nil).State(), newState())
+		wantState(t, p.open(1, nil).State(), State{})
 	}
 }
 
@@ -264,6 +265,7 @@ func TestOutage(t *testing.T) {
 		{"long", time.Hour, func(context.Context) error { return errInjected }, ErrUnavailable, DefaultOutageLimit},
 		{"silent", time.Hour, hang, ErrUnavailable, DefaultOutageLimit},
 		{"denied", time.Hour, func(context.Context) error { return fs.ErrPermission }, fs.ErrPermission, 0},
+		{"over quota", time.Hour, func(context.Context) error { return syscall.EDQUOT }, syscall.EDQUOT, 0},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

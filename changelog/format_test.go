@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -28,13 +29,13 @@ const (
 
 // sample returns a segment with the history, and its length after the snapshot and after each commit.
 func sample(t testing.TB) (data []byte, ends []int) {
-	f, err := startSegment(stateAfter(history()[:inSnapshot]))
+	f, err := startSegment(ledgerAfter(history()[:inSnapshot]))
 	check(t, err)
 	ends = []int{len(f.pending)}
-	for _, commit := range history()[inSnapshot:] {
-		payload, err := encodeCommit(commit)
+	for _, changes := range history()[inSnapshot:] {
+		c, err := encodeCommit(changes)
 		check(t, err)
-		f.add(payload)
+		f.add(c.payload)
 		ends = append(ends, len(f.pending))
 	}
 	return f.take(), ends
@@ -196,7 +197,7 @@ func TestFormat1(t *testing.T) {
 
 // Logs hold these constants as numbers.
 func TestFormat1Numbers(t *testing.T) {
-	for number, outcome := range []Outcome{Unfinished, Succeeded, Failed, Stopped, Refused, TimedOut} {
+	for number, outcome := range []Outcome{Unfinished, Succeeded, Failed, Stopped, Refused, TimedOut, Unsupported} {
 		if int(outcome) != number {
 			t.Errorf("the outcome %q is %d, and was %d", outcome, outcome, number)
 		}
@@ -243,7 +244,25 @@ func FuzzReadSegment(f *testing.F) {
 			check(t, err)
 			reread, err := readSegment(again.take())
 			check(t, err)
-			wantState(t, reread, state)
+			wantState(t, reread.state(), state.state())
 		}
 	})
+}
+
+func TestLargeSnapshotIsSplit(t *testing.T) {
+	const count = 5
+	l := newLedger()
+	for i := range count {
+		Put{strconv.Itoa(i), make([]byte, MaxValueLen)}.apply(l)
+	}
+	f, err := startSegment(l)
+	check(t, err)
+	if f.next < count {
+		t.Errorf("%d MiB went in %d frames", count, f.next)
+	}
+	read, err := readSegment(f.take())
+	check(t, err)
+	if !maps.EqualFunc(read.values, l.values, bytes.Equal) {
+		t.Error("other values came back")
+	}
 }

@@ -111,16 +111,16 @@ func history() [][]Record {
 	}
 }
 
-// stateAfter applies commits directly, with no encoding.
-func stateAfter(commits [][]Record) State {
-	s := newState()
-	for _, commit := range commits {
-		for _, r := range commit {
-			r.apply(&s)
-		}
+// ledgerAfter applies commits directly, with no encoding.
+func ledgerAfter(commits [][]Record) *ledger {
+	l := newLedger()
+	for _, changes := range commits {
+		l.apply(changes)
 	}
-	return s
+	return l
 }
+
+func stateAfter(commits [][]Record) State { return ledgerAfter(commits).state() }
 
 func diff(want, got State) string { return cmp.Diff(want, got, cmpopts.EquateEmpty()) }
 

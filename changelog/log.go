@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -38,17 +37,17 @@ type Log struct {
 	wake   chan struct{} // signals a new batch
 	done   chan struct{} // closed when run has returned
 
-	mu    sync.Mutex
-	state State  // only run changes it, so run may read it without the lock
-	next  *batch // the commits that wait for the next write, if any
-	err   error  // why the log is dead
+	mu     sync.Mutex
+	ledger *ledger // only run changes it, so run may read it without the lock
+	next   *batch  // the commits that wait for the next write, if any
+	err    error   // why the log is dead
 }
 
 // A batch is the commits that share one write and one sync.
 type batch struct {
-	payloads [][]byte
-	done     chan struct{}
-	err      error // set before done is closed
+	commits []commit
+	done    chan struct{}
+	err     error // set before done is closed
 }
 
 // Open takes over the log that [Create] made in dir. Once it has returned, no earlier writer can commit,
@@ -74,7 +73,7 @@ func open(ctx context.Context, files *dfs.FS, dir string, options Options, growt
 	w.prune(ctx)
 
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	l := &Log{writer: w, stop: stop, wake: make(chan struct{}, 1), done: make(chan struct{}), state: state}
+	l := &Log{writer: w, stop: stop, wake: make(chan struct{}, 1), done: make(chan struct{}), ledger: state}
 	l.hook = (*store.Mounts)(files).Dialer().Hooks().Commit
 	go l.run(life)
 	return l, nil
@@ -92,16 +91,16 @@ func (l *Log) Commit(ctx context.Context, changes ...Record) error {
 		return err
 	}
 	began := time.Now()
-	payload, err := encodeCommit(changes)
+	c, err := encodeCommit(changes)
 	if err = nameLog(l.writer.root, err); err == nil {
-		err = l.commit(ctx, payload)
+		err = l.commit(ctx, c)
 	}
-	l.hook(rpc.CommitInfo{Records: len(changes), Bytes: len(payload), Duration: time.Since(began), Err: err})
+	l.hook(rpc.CommitInfo{Records: len(changes), Bytes: len(c.payload), Duration: time.Since(began), Err: err})
 	return err
 }
 
-func (l *Log) commit(ctx context.Context, payload []byte) error {
-	b, err := l.enqueue(payload)
+func (l *Log) commit(ctx context.Context, c commit) error {
+	b, err := l.enqueue(c)
 	if err != nil {
 		return err
 	}
@@ -113,7 +112,7 @@ func (l *Log) commit(ctx context.Context, payload []byte) error {
 	}
 }
 
-func (l *Log) enqueue(payload []byte) (*batch, error) {
+func (l *Log) enqueue(c commit) (*batch, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.err != nil {
@@ -123,7 +122,7 @@ func (l *Log) enqueue(payload []byte) (*batch, error) {
 		l.next = &batch{done: make(chan struct{})}
 		l.wake <- struct{}{} // has room: run takes one signal for each batch
 	}
-	l.next.payloads = append(l.next.payloads, payload)
+	l.next.commits = append(l.next.commits, c)
 	return l.next, nil
 }
 
@@ -153,17 +152,13 @@ func (l *Log) run(ctx context.Context) {
 }
 
 func (l *Log) flush(ctx context.Context, b *batch) error {
-	if err := l.writer.write(ctx, l.state, b.payloads); err != nil {
+	if err := l.writer.write(ctx, l.ledger, b.commits); err != nil {
 		return err
 	}
-	// Going by the encoded form gives just the state that a reader gets, and one that shares no
-	// memory with the callers.
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, payload := range b.payloads {
-		if err := l.state.applyCommit(payload); err != nil {
-			return err
-		}
+	for _, c := range b.commits {
+		l.ledger.apply(c.changes)
 	}
 	return nil
 }
@@ -186,13 +181,16 @@ func (l *Log) fail(err error, writing *batch) {
 func (l *Log) State() State {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.state.clone()
+	return l.ledger.state()
 }
 
 // Live returns the containers that have been added and not removed, in the order of their ids.
 func (l *Log) Live() []Container {
 	l.mu.Lock()
-	live := slices.Collect(maps.Values(l.state.Live))
+	live := slices.Grow([]Container(nil), len(l.ledger.live))
+	for _, c := range l.ledger.live {
+		live = append(live, *c)
+	}
 	l.mu.Unlock()
 	slices.SortFunc(live, func(a, b Container) int { return a.ID.Compare(b.ID) })
 	return live
@@ -202,7 +200,7 @@ func (l *Log) Live() []Container {
 func (l *Log) Get(key string) ([]byte, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	value, ok := l.state.Values[key]
+	value, ok := l.ledger.values[key]
 	return bytes.Clone(value), ok
 }
 

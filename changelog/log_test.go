@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 
 	"github.com/yarnam/yarnam/internal/store/storetest"
+	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
 )
 
@@ -40,8 +41,12 @@ func TestReopen(t *testing.T) {
 
 func TestStateSharesNothingWithCallers(t *testing.T) {
 	l, value := inMemory(t).create().open(1, nil), []byte("v")
-	check(t, l.Commit(t.Context(), &Put{"k", value}))
-	value[0] = 'x'
+	c, members := container(1, "a"), []string{"a"}
+	check(t, l.Commit(t.Context(), &Put{"k", value}, ContainerAdded{c}, GroupChanged{Group{Name: "g", Members: members}}))
+	value[0], members[0], c.Resource.Custom[records.GPU] = 'x', "x", 9
+	if s := l.State(); s.Groups["g"].Members[0] != "a" || s.Live[c.ID].Resource.Custom[records.GPU] != 1 {
+		t.Errorf("the state has changed: %+v", s)
+	}
 	got, _ := l.Get("k")
 	got[0] = 'y'
 	clear(l.State().Values)
@@ -101,7 +106,7 @@ func TestLimits(t *testing.T) {
 			t.Errorf("commit %d: %v", i, err)
 		}
 	}
-	if l.Commit(t.Context(), nil) == nil {
+	if l.Commit(t.Context(), nil) == nil || l.Commit(t.Context(), (*Put)(nil)) == nil {
 		t.Error("a nil record was accepted")
 	}
 	check(t, l.Commit(t.Context(), Put{name, value}))
@@ -216,9 +221,9 @@ func TestCompaction(t *testing.T) {
 			for i := range commit {
 				commit[i] = record(first + i)
 			}
-			payload, err := encodeCommit(commit)
+			encoded, err := encodeCommit(commit)
 			check(t, errors.Join(err, l.Commit(t.Context(), commit...)))
-			committed += len(payload)
+			committed += len(encoded.payload)
 		}
 	}
 	each(l, func(n int) Record { return TaskEnded{Name: fmt.Sprint("task-", n), Outcome: Succeeded} })

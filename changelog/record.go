@@ -10,7 +10,7 @@ import (
 // A Record is one change to the [State]. The types in this package are the
 // only ones. Committing a record twice in a row is the same as once.
 type Record interface {
-	apply(*State)
+	apply(*ledger)
 	encode() *logpb.Record
 }
 

@@ -3,6 +3,8 @@ package changelog
 import (
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -19,23 +21,34 @@ const (
 // snapshotFrameSize is the size at which a snapshot goes on in another frame.
 const snapshotFrameSize = 1 << 20
 
-// encodeCommit returns the payload of the frame that holds changes.
-func encodeCommit(changes []Record) ([]byte, error) {
-	commit := &logpb.Commit{Records: make([]*logpb.Record, len(changes))}
+// A commit is one call's changes, ready to be written.
+type commit struct {
+	payload []byte   // of its frame
+	changes []Record // as a reader of the payload gets them
+}
+
+func encodeCommit(changes []Record) (commit, error) {
+	m := &logpb.Commit{Records: make([]*logpb.Record, len(changes))}
 	for i, change := range changes {
-		if change == nil {
-			return nil, fmt.Errorf("record %d is nil", i)
+		if isNil(change) {
+			return commit{}, fmt.Errorf("record %d is nil", i)
 		}
-		commit.Records[i] = change.encode()
-		if err := checkLimits(commit.Records[i]); err != nil {
-			return nil, err
+		m.Records[i] = change.encode()
+		if err := checkLimits(m.Records[i]); err != nil {
+			return commit{}, err
 		}
 	}
-	payload, err := proto.Marshal(commit)
+	payload, err := proto.Marshal(m)
 	if len(payload) > MaxCommitSize {
-		return nil, fmt.Errorf("%w: a commit of %d bytes, and the limit is %d", ErrTooLarge, len(payload), MaxCommitSize)
+		return commit{}, fmt.Errorf("%w: a commit of %d bytes, and the limit is %d", ErrTooLarge, len(payload), MaxCommitSize)
 	}
-	return payload, err
+	return commit{payload: payload, changes: decodeCommit(m)}, err
+}
+
+// isNil allows for a pointer to a record being a Record too.
+func isNil(r Record) bool {
+	v := reflect.ValueOf(r)
+	return r == nil || v.Kind() == reflect.Pointer && v.IsNil()
 }
 
 func checkLimits(r *logpb.Record) error {
@@ -54,27 +67,25 @@ func checkLimits(r *logpb.Record) error {
 	return nil
 }
 
-// applyCommit changes s by the payload of a commit's frame.
-func (s *State) applyCommit(payload []byte) error {
-	var commit logpb.Commit
-	if err := proto.Unmarshal(payload, &commit); err != nil {
+// applyCommit changes l by the payload of a commit's frame.
+func (l *ledger) applyCommit(payload []byte) error {
+	var m logpb.Commit
+	if err := proto.Unmarshal(payload, &m); err != nil {
 		return err
 	}
-	for _, m := range commit.GetRecords() {
-		if r := decodeRecord(m); r != nil {
-			r.apply(s)
-		}
-	}
+	l.apply(decodeCommit(&m))
 	return nil
 }
 
-// startSegment returns a framer that holds the start of a segment: its header, and a snapshot of s.
-func startSegment(s State) (*framer, error) {
+// startSegment returns a framer that holds the start of a segment: its header, and a snapshot of l.
+func startSegment(l *ledger) (*framer, error) {
 	var (
 		f       = newFramer()
 		payload []byte
 		err     error
 	)
+	const usualEntry = 128 // bytes; growing by steps would leave several times the snapshot as garbage
+	f.pending = slices.Grow(f.pending, usualEntry*(len(l.live)+len(l.tasks)))
 	// Encoded messages that are joined read as one, so the entries are encoded singly.
 	add := func(part *logpb.Snapshot) {
 		if err == nil {
@@ -85,66 +96,66 @@ func startSegment(s State) (*framer, error) {
 			payload = payload[:0]
 		}
 	}
-	for _, c := range s.Live {
-		add(&logpb.Snapshot{Live: []*logpb.Container{encodeContainer(c)}})
+	for _, c := range l.live {
+		add(&logpb.Snapshot{Live: []*logpb.Container{encodeContainer(*c)}})
 	}
-	for _, t := range s.Tasks {
-		add(&logpb.Snapshot{Tasks: []*logpb.Task{encodeTask(t)}})
+	for name, e := range l.tasks {
+		add(&logpb.Snapshot{Tasks: []*logpb.Task{encodeTask(e.task(name))}})
 	}
-	for _, g := range s.Groups {
+	for _, g := range l.groups {
 		add(&logpb.Snapshot{Groups: []*logpb.Group{encodeGroup(g)}})
 	}
-	for key, value := range s.Values {
+	for key, value := range l.values {
 		add(&logpb.Snapshot{Values: []*logpb.Value{{Key: key, Value: value}}})
 	}
 	add(&logpb.Snapshot{Last: true})
 	return f, err
 }
 
-// applySnapshot adds the payload of a snapshot's frame to s, and reports whether it was the last.
-func (s *State) applySnapshot(payload []byte) (last bool, err error) {
+// applySnapshot adds the payload of a snapshot's frame to l, and reports whether it was the last.
+func (l *ledger) applySnapshot(payload []byte) (last bool, err error) {
 	var part logpb.Snapshot
 	if err := proto.Unmarshal(payload, &part); err != nil {
 		return false, err
 	}
 	for _, m := range part.GetLive() {
 		c := decodeContainer(m)
-		s.Live[c.ID] = c
+		l.live[c.ID] = &c
 	}
 	for _, m := range part.GetTasks() {
-		s.Tasks[m.GetName()] = decodeTask(m)
+		l.restore(decodeTask(m))
 	}
 	for _, m := range part.GetGroups() {
-		s.Groups[m.GetName()] = decodeGroup(m)
+		l.groups[m.GetName()] = decodeGroup(m)
 	}
 	for _, m := range part.GetValues() {
-		s.Values[m.GetKey()] = m.GetValue()
+		l.values[m.GetKey()] = m.GetValue()
 	}
 	return part.GetLast(), nil
 }
 
 // readSegment returns the state at a segment's last whole frame. It returns errEnd if the segment
 // ends before its snapshot does.
-func readSegment(data []byte) (State, error) {
+func readSegment(data []byte) (*ledger, error) {
 	r, err := newFrameReader(data)
 	if err != nil {
-		return State{}, err
+		return nil, err
 	}
-	state, whole := newState(), false
+	state, whole := newLedger(), false
 	for {
 		payload, err := r.read()
 		switch {
 		case errors.Is(err, errEnd) && whole:
 			return state, nil
 		case err != nil:
-			return State{}, err
+			return nil, err
 		case whole:
 			err = state.applyCommit(payload)
 		default:
 			whole, err = state.applySnapshot(payload)
 		}
 		if err != nil {
-			return State{}, r.damage(err.Error())
+			return nil, r.damage(err.Error())
 		}
 	}
 }

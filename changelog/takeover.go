@@ -57,15 +57,15 @@ func (w *writer) currentEpoch(ctx context.Context) (epoch, error) {
 
 // recover takes the segments from their writers, and only then reads them, so that it sees every commit
 // that any of them will ever acknowledge.
-func (w *writer) recover(ctx context.Context) (State, error) {
+func (w *writer) recover(ctx context.Context) (*ledger, error) {
 	names, err := w.store.List(ctx, w.dir().Path)
 	if err != nil {
-		return State{}, fencedIfGone(err)
+		return nil, fencedIfGone(err)
 	}
 	w.obsolete = segmentsIn(names)
 	for _, id := range w.obsolete {
 		if err := w.store.Seize(ctx, w.file(id).Path); err != nil {
-			return State{}, err
+			return nil, err
 		}
 	}
 	// A segment whose snapshot is torn was never acknowledged, and its predecessor is still there.
@@ -74,30 +74,30 @@ func (w *writer) recover(ctx context.Context) (State, error) {
 			return state, err
 		}
 	}
-	return State{}, fmt.Errorf("%s: %w: no segment has a whole snapshot, among %v", w.dir(), ErrCorrupt, w.obsolete)
+	return nil, fmt.Errorf("%s: %w: no segment has a whole snapshot, among %v", w.dir(), ErrCorrupt, w.obsolete)
 }
 
 // read returns the state in a segment, or errEnd if it has no whole snapshot.
-func (w *writer) read(ctx context.Context, id segmentID) (State, error) {
+func (w *writer) read(ctx context.Context, id segmentID) (*ledger, error) {
 	file := w.file(id)
 	info, err := w.store.Stat(ctx, file.Path)
 	switch {
 	case err != nil:
-		return State{}, err
+		return nil, err
 	case id.writer >= w.epoch.writer: // it would outrank the segments that we write
-		return State{}, fmt.Errorf("%s: %w: the segment is newer than its epoch", file, ErrCorrupt)
+		return nil, fmt.Errorf("%s: %w: the segment is newer than its epoch", file, ErrCorrupt)
 	case info.Size == 0 && id == segmentID{}:
-		return newState(), nil
+		return newLedger(), nil
 	case info.Size == 0: // never synced; its block may be on no datanode
-		return State{}, errEnd
+		return nil, errEnd
 	}
 	data, err := w.store.Read(ctx, file.Path)
 	if err != nil {
-		return State{}, err
+		return nil, err
 	}
 	state, err := readSegment(data)
 	if err != nil {
-		return State{}, fmt.Errorf("%s: %w", file, err)
+		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	return state, nil
 }

@@ -41,16 +41,16 @@ type segment struct {
 
 // takeOver makes w the log's only writer, and returns the state that it found. That state is then in a
 // segment of w's own, so it stands even where it holds commits that were never acknowledged.
-func (w *writer) takeOver(ctx context.Context, attempt int) (state State, err error) {
+func (w *writer) takeOver(ctx context.Context, attempt int) (state *ledger, err error) {
 	if err := w.persist(ctx, func(ctx context.Context) error { return w.claim(ctx, attempt) }); err != nil {
-		return State{}, err
+		return nil, err
 	}
 	err = w.persist(ctx, func(ctx context.Context) (err error) {
 		state, err = w.recover(ctx)
 		return err
 	})
 	if err != nil {
-		return State{}, err
+		return nil, err
 	}
 	return state, w.write(ctx, state, nil)
 }
@@ -64,10 +64,10 @@ func (w *writer) persist(ctx context.Context, try func(context.Context) error) e
 }
 
 // write makes commits durable, after those that led to state.
-func (w *writer) write(ctx context.Context, state State, payloads [][]byte) error {
+func (w *writer) write(ctx context.Context, state *ledger, commits []commit) error {
 	size := 0
-	for _, payload := range payloads {
-		size += headerSize + len(payload)
+	for _, c := range commits {
+		size += headerSize + len(c.payload)
 	}
 	if w.open != nil && size > w.open.room {
 		w.drop()
@@ -78,7 +78,7 @@ func (w *writer) write(ctx context.Context, state State, payloads [][]byte) erro
 				return err
 			}
 		}
-		err := w.open.append(ctx, payloads)
+		err := w.open.append(ctx, commits)
 		if err != nil {
 			w.drop()
 			return err
@@ -90,7 +90,7 @@ func (w *writer) write(ctx context.Context, state State, payloads [][]byte) erro
 
 // start opens a new segment, with a snapshot of state and room for at least size more bytes. That is
 // both how the log is compacted and how it gets past a failed write.
-func (w *writer) start(ctx context.Context, state State, size int) error {
+func (w *writer) start(ctx context.Context, state *ledger, size int) error {
 	frames, err := startSegment(state)
 	if err != nil {
 		return err
@@ -107,9 +107,9 @@ func (w *writer) start(ctx context.Context, state State, size int) error {
 	return nil
 }
 
-func (s *segment) append(ctx context.Context, payloads [][]byte) error {
-	for _, payload := range payloads {
-		s.frames.add(payload)
+func (s *segment) append(ctx context.Context, commits []commit) error {
+	for _, c := range commits {
+		s.frames.add(c.payload)
 	}
 	if err := s.file.Write(ctx, s.frames.take()); err != nil {
 		return err

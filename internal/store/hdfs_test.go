@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -87,6 +88,7 @@ func TestNameNodeRefusals(t *testing.T) {
 	}{
 		{"org.apache.hadoop.security.AccessControlException", "user=ann", fs.ErrPermission},
 		{"java.io.FileNotFoundException", "gone", fs.ErrNotExist},
+		{"org.apache.hadoop.hdfs.protocol.DSQuotaExceededException", "The DiskSpace quota of /a is exceeded", syscall.EDQUOT},
 		{"org.apache.hadoop.hdfs.server.namenode.SafeModeException", "It was turned on manually", nil},
 	} {
 		h, _ := fakeHDFS(t, func(context.Context, string) error { return &ipc.Exception{Class: test.class, Message: test.message} })

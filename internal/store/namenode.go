@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"syscall"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -155,7 +156,7 @@ func isShortOfDatanodes(err error) bool {
 	return strings.Contains(message, "could only be")
 }
 
-// classify makes the NameNode's exceptions match the errors of package fs.
+// classify makes the NameNode's exceptions match the errors of a local file system.
 func classify(err error) error {
 	var kind error
 	switch class, _ := exception(err); class {
@@ -165,6 +166,8 @@ func classify(err error) error {
 		kind = fs.ErrExist
 	case "AccessControlException":
 		kind = fs.ErrPermission
+	case "NSQuotaExceededException", "DSQuotaExceededException", "QuotaByStorageTypeExceededException":
+		kind = syscall.EDQUOT
 	default:
 		return err
 	}

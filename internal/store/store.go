@@ -26,8 +26,8 @@ func (unsupportedError) Error() string { return "unsupported file system" }
 func (unsupportedError) Unwrap() error { return errors.ErrUnsupported }
 
 // A Store is one file system. Paths are absolute and separated by slashes. Errors name the file, and
-// match fs.ErrNotExist, fs.ErrExist and fs.ErrPermission where those apply. An operation that fails
-// for another reason may have taken effect. A Store is safe for concurrent use.
+// match fs.ErrNotExist, fs.ErrExist, fs.ErrPermission and syscall.EDQUOT where those apply. An operation
+// that fails for another reason may have taken effect. A Store is safe for concurrent use.
 type Store interface {
 	// Stat describes a file or directory.
 	Stat(ctx context.Context, path string) (Info, error)
