@@ -106,8 +106,9 @@ func (tr *try) applyUpdate(ev amrm.Updated) {
 			case err != nil:
 				m.log.Warn("the node refused an update", zap.Stringer("container", ev.Container.ID), zap.Error(err))
 			case tr.stage == started:
-				c := &tr.container
+				c := *tr.container
 				c.Resource, c.Execution, c.Version = ev.Container.Resource, ev.Container.Execution, ev.Container.Version
+				tr.container = &c
 				tr.task.showTry(tr, Running)
 			}
 			tr.updated(err)

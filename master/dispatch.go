@@ -68,7 +68,7 @@ func (m *Master) answered(ask *amrm.Ask) *Task {
 }
 
 func (m *Master) track(t *Task, c records.Container, at stage) *try {
-	t.try = &try{task: t, container: c, stage: at}
+	t.try = &try{task: t, container: withoutToken(c), stage: at}
 	m.tries[c.ID] = t.try
 	return t.try
 }

@@ -31,7 +31,8 @@ var (
 	ErrFailed = errors.New("failed")
 	// ErrStopped means that the task was stopped by [Task.Stop] or [Group.Stop].
 	ErrStopped = errors.New("stopped")
-	// ErrRefused means that the cluster cannot grant the task's request.
+	// ErrRefused means that the cluster cannot grant the task's request. If it
+	// lacks a feature for that, the error matches [errors.ErrUnsupported] too.
 	ErrRefused = errors.New("refused")
 	// ErrTimedOut means that the task's request was not granted in time.
 	ErrTimedOut = errors.New("timed out")
@@ -75,13 +76,18 @@ func (e *TaskError) Unwrap() error {
 	switch e.outcome {
 	case changelog.Stopped:
 		return ErrStopped
-	case changelog.Refused:
+	case changelog.Refused, changelog.Unsupported:
 		return ErrRefused
 	case changelog.TimedOut:
 		return ErrTimedOut
 	default:
 		return ErrFailed
 	}
+}
+
+// Is matches [errors.ErrUnsupported] if the cluster lacks a feature that the task asked for.
+func (e *TaskError) Is(target error) bool {
+	return target == errors.ErrUnsupported && e.outcome == changelog.Unsupported
 }
 
 // shorten cuts the middle out of a text of more than limit bytes. It keeps

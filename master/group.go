@@ -30,14 +30,14 @@ func (g *Group) Generation() int { return g.unit.tasks[0].Status().Try }
 // and else the [TaskError] of the member that is to blame.
 func (g *Group) Wait(ctx context.Context) error {
 	u := g.unit
-	if err := u.m.await(ctx, u.done); err != nil {
+	if err := u.m.await(ctx, u.ended()); err != nil {
 		return err
 	}
 	u.m.mu.Lock()
 	defer u.m.mu.Unlock()
 	blamed, _ := culprit(u.endings())
 	i := slices.IndexFunc(u.tasks, func(t *Task) bool { return t.name == blamed.task })
-	return u.tasks[max(i, 0)].status.Err // nobody is blamed before the first launch
+	return u.tasks[max(i, 0)].shown.err // nobody is blamed before the first launch
 }
 
 // Stop stops all members, as [Task.Stop] does.

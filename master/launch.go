@@ -13,10 +13,10 @@ import (
 
 // launch sets about starting the container, which is in the log.
 func (tr *try) launch(peers []Try) {
-	switch m, spec := tr.master(), tr.task.spec; {
+	switch m, r := tr.master(), tr.task.recipe; {
 	case !tr.mayStart():
-	case spec.LaunchFunc == nil:
-		tr.start(spec.Launch, nil)
+	case r.launchFunc == nil:
+		tr.start(r.launch, nil)
 	default:
 		if m.unbuilt = append(m.unbuilt, queuedLaunch{tr, peers}); len(m.unbuilt) == 1 {
 			m.workers.Go(m.callLaunchFunc)
@@ -53,7 +53,7 @@ func (m *Master) callLaunchFunc() {
 // launchCall returns a function that calls the task's LaunchFunc and starts the
 // result. That function needs no lock.
 func (tr *try) launchCall(peers []Try) func() {
-	m, build, info := tr.master(), tr.task.spec.LaunchFunc, tr.public()
+	m, build, info := tr.master(), tr.task.recipe.launchFunc, tr.public()
 	info.Peers = peers
 	ctx, cancel := context.WithCancel(m.ctx)
 	tr.cancel = cancel
@@ -79,15 +79,16 @@ func (tr *try) start(cmd launch.Command, err error) {
 		tr.abort(records.ExitBadLaunch, err.Error())
 		return
 	}
-	tr.stage = starting
-	tr.cancel = m.nm.StartAsync(tr.container, what, func(_ *nm.Handle, err error) {
+	grant := *tr.container
+	grant.Token, tr.token, tr.stage = *tr.token, nil, starting
+	tr.cancel = m.nm.StartAsync(grant, what, func(_ *nm.Handle, err error) {
 		m.whileOpen(func() { tr.startReturned(err) })
 	})
 }
 
 func (tr *try) startReturned(err error) {
 	m := tr.master()
-	tr.stage, tr.cancel, tr.container.Token = started, nil, records.Token{}
+	tr.stage, tr.cancel = started, nil
 	switch {
 	case err == nil:
 		tr.task.showTry(tr, Running)

@@ -49,6 +49,8 @@ type Master struct {
 	unbuilt    []queuedLaunch // tries whose LaunchFunc has yet to be called
 	recovery   recovery
 	exclusions exclusions
+	requests   commons[records.Request]
+	policies   commons[policy]
 	stats      Stats
 
 	enrolled, ended int // tasks, forgotten ones included

@@ -84,7 +84,7 @@ func Open(ctx context.Context, opts Options) (*Master, error) {
 		waiters:   map[*waiter]struct{}{},
 		stats:     Stats{Opened: time.Now()},
 		journal:   journal{wake: make(chan struct{}, 1)},
-		recovery:  recovery{awaited: map[records.ContainerID]Try{}, done: make(chan struct{})},
+		recovery:  recovery{awaited: map[*try]bool{}, done: make(chan struct{})},
 	}
 	m.agenda = agenda.New(&m.mu)
 	m.exclusions = exclusions{Exclusion: opts.Exclusion, m: m, failures: map[records.NodeID]int{}, manual: map[string]bool{}}

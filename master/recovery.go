@@ -10,6 +10,7 @@ import (
 
 	"github.com/yarnam/yarnam/amrm"
 	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/internal/convert"
 	"github.com/yarnam/yarnam/nm"
 	"github.com/yarnam/yarnam/records"
 )
@@ -43,44 +44,45 @@ func (m *Master) Recovery(ctx context.Context) (Recovery, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := &m.recovery
+	awaited := slices.SortedFunc(maps.Keys(r.awaited), func(a, b *try) int { return a.container.ID.Compare(b.container.ID) })
 	return Recovery{
-		Adopted:  slices.Clone(r.Adopted),
-		Ended:    slices.Clone(r.Ended),
-		Released: slices.Clone(r.Released),
-		Awaited: slices.SortedFunc(maps.Values(r.awaited), func(a, b Try) int {
-			return a.Container.ID.Compare(b.Container.ID)
-		}),
+		Adopted:  convert.All(r.adoptions, tryRef.public),
+		Ended:    slices.Clone(r.endings),
+		Awaited:  convert.All(awaited, (*try).public),
+		Released: slices.Clone(r.released),
 	}, err
 }
 
 // recovery builds the report. Master.mu guards it.
 type recovery struct {
-	Recovery
-	awaited map[records.ContainerID]Try
-	done    chan struct{} // closed once nothing is awaited
+	adoptions []tryRef
+	endings   []EndedTry
+	awaited   map[*try]bool
+	released  []records.ContainerID
+	done      chan struct{} // closed once nothing is awaited
 }
 
-// resolve reports whether try was awaited until now.
-func (r *recovery) resolve(try Try) bool {
-	if _, awaited := r.awaited[try.Container.ID]; !awaited {
+// resolve reports whether tr was awaited until now.
+func (r *recovery) resolve(tr *try) bool {
+	if !r.awaited[tr] {
 		return false
 	}
-	delete(r.awaited, try.Container.ID)
-	if len(r.awaited) == 0 {
+	if delete(r.awaited, tr); len(r.awaited) == 0 {
+		r.awaited = nil // a map never gives its room back
 		close(r.done)
 	}
 	return true
 }
 
-func (r *recovery) adopted(try Try) {
-	if r.resolve(try) {
-		r.Adopted = append(r.Adopted, try)
+func (r *recovery) adopted(tr *try) {
+	if r.resolve(tr) {
+		r.adoptions = append(r.adoptions, tr.ref())
 	}
 }
 
-func (r *recovery) ended(try Try, exit records.Exit) {
-	if r.resolve(try) {
-		r.Ended = append(r.Ended, EndedTry{try, exit})
+func (r *recovery) ended(tr *try, exit records.Exit) {
+	if r.resolve(tr) {
+		r.endings = append(r.endings, EndedTry{tr.public(), exit})
 	}
 }
 
@@ -104,13 +106,12 @@ func (m *Master) restore(state changelog.State, reg amrm.Registration) {
 // join sorts the logged tries by what the registration says of them. The
 // completions and late survivors that settle the rest come as events.
 func (m *Master) join(state changelog.State, reg amrm.Registration) {
-	var live []changelog.Container
-	var expected []amrm.Expected
+	live, expected := make([]changelog.Container, 0, len(m.tries)), make([]amrm.Expected, 0, len(m.tries))
 	for _, id := range slices.SortedFunc(maps.Keys(m.tries), records.ContainerID.Compare) {
 		c := state.Live[id]
 		live = append(live, c)
 		expected = append(expected, amrm.Expected{ID: id, Node: c.Node, Spread: c.Spread})
-		m.recovery.awaited[id] = m.tries[id].public()
+		m.recovery.awaited[m.tries[id]] = true
 	}
 	if len(live) == 0 {
 		close(m.recovery.done)
@@ -125,7 +126,7 @@ func (m *Master) join(state changelog.State, reg amrm.Registration) {
 	}
 	for _, c := range plan.Adopt {
 		tr := m.tries[c.ID]
-		m.recovery.adopted(tr.public())
+		m.recovery.adopted(tr)
 		if c.ID.Attempt == m.attempt {
 			tr.releaseIfUnlaunched()
 		}
@@ -184,12 +185,17 @@ func (u *unit) restore(retries changelog.Retries, state changelog.State) {
 
 func (t *Task) restore(logged changelog.Task, state changelog.State) {
 	last := logged.Last
+	if last.ID == (records.ContainerID{}) {
+		return
+	}
 	c := records.Container{ID: last.ID, Node: last.Node, HTTPAddress: last.HTTPAddress, Resource: last.Resource}
-	t.status = Status{Try: last.Try, Container: c, Started: last.Time, Exit: logged.Exit, Exited: logged.Exited}
-	t.ending = ending{task: t.name, exit: logged.Exit, time: logged.Exited}
+	t.shown.try, t.shown.started = last.Try, last.Time
 	if _, live := state.Live[last.ID]; live {
 		tr := t.unit.m.track(t, c, started)
-		tr.number, tr.grace = last.Try, last.Grace
+		tr.number, tr.grace, t.shown.container = last.Try, last.Grace, tr.container
+	} else {
+		t.ending = &ending{task: t.name, exit: logged.Exit, time: logged.Exited}
+		t.shown.container, t.shown.ending = new(c), t.ending
 	}
 }
 
@@ -198,24 +204,24 @@ func (m *Master) survived(c records.Container) {
 	tr := m.tries[c.ID]
 	if tr == nil {
 		m.dispose(c)
-	} else if _, awaited := m.recovery.awaited[c.ID]; awaited {
+	} else if m.recovery.awaited[tr] {
 		tr.describe(c)
-		m.recovery.adopted(tr.public())
+		m.recovery.adopted(tr)
 	}
 }
 
 // describe takes the cluster's record of a survivor, if it is fuller than the log's.
 func (tr *try) describe(c records.Container) {
 	if c.HTTPAddress != "" {
-		tr.container = c
-		tr.task.status.Container = tr.public().Container
+		tr.container = withoutToken(c)
+		tr.task.shown.container = tr.container
 	}
 }
 
 // dispose stops and releases a container that no task owns.
 func (m *Master) dispose(c records.Container) {
 	m.log.Warn("stopping a container that is not in the log", zap.Stringer("container", c.ID))
-	m.recovery.Released = append(m.recovery.Released, c.ID)
+	m.recovery.released = append(m.recovery.released, c.ID)
 	m.stopContainer(m.nm.Attach(c.ID, c.Node), 0, func(records.Exit, error) {
 		m.am.Release(c.ID) // which ends it if the stop did not
 	})

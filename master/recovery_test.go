@@ -283,3 +283,16 @@ func TestFencedMasterLaunchesNothing(t *testing.T) {
 		w.ran(nil)
 	})
 }
+
+func TestRefusalKeepsItsKindAcrossAttempts(t *testing.T) {
+	inWorld(t, func(w *world, m *master.Master) {
+		s := spec("t", "0")
+		s.Request.Label = "ssd"
+		for range 2 {
+			_, err := w.start(m, s).Wait(w.ctx)
+			w.fails(err, master.ErrRefused, "task t refused")
+			w.fails(err, errors.ErrUnsupported, "yarn.node-labels.enabled")
+			m = w.restart(m)
+		}
+	})
+}

@@ -70,7 +70,7 @@ func (m *Master) StartGroup(ctx context.Context, spec GroupSpec) (*Group, error)
 }
 
 func (m *Master) startGroup(spec GroupSpec) (*Group, error) {
-	members := slices.Clone(spec.Members)
+	members := spec.Members
 	if g, known := m.groups[spec.Name]; known {
 		return g, g.unit.claim(spec.Version, members, spec.policy())
 	}
@@ -88,7 +88,7 @@ func (m *Master) startGroup(spec GroupSpec) (*Group, error) {
 }
 
 func (m *Master) newUnit(group, version string, names ...string) *unit {
-	u := &unit{m: m, group: group, version: version, done: make(chan struct{})}
+	u := &unit{m: m, group: group, version: version}
 	for _, name := range names {
 		u.tasks = append(u.tasks, &Task{name: name, unit: u})
 	}
@@ -109,9 +109,9 @@ func (u *unit) enrol() {
 }
 
 func (u *unit) supply(members []Member, p *policy) {
-	u.policy = p
+	u.policy = u.m.policies.share(p)
 	for i, t := range u.tasks {
-		t.spec = &members[i]
+		t.recipe = u.m.recipeOf(members[i])
 	}
 }
 

@@ -72,20 +72,40 @@ func (t *Task) Status() Status {
 	return s
 }
 
+// shown is what a task's [Status] is made from.
+type shown struct {
+	state     State
+	try       int
+	container *records.Container // nil before the first try
+	started   time.Time
+	ending    *ending // nil until a try has ended
+	retries   changelog.Retries
+	err       error
+}
+
 // The methods below change what the caller sees. Master.mu must be held, and
 // what they show must be committed.
 
 func (t *Task) snapshot() Status {
-	s := t.status
-	s.Unclaimed = t.unit.policy == nil && s.State != Ended
-	s.LogURL = t.unit.m.logURL(s.Container)
+	shown := &t.shown
+	s := Status{
+		State: shown.state, Try: shown.try, Started: shown.started, Err: shown.err,
+		Failures: shown.retries.Failures, Interruptions: shown.retries.Interruptions,
+		Unclaimed: t.unit.policy == nil && shown.state != Ended,
+	}
+	if c := shown.container; c != nil {
+		s.Container, s.LogURL = *c, t.unit.m.logURL(*c)
+	}
+	if end := shown.ending; end != nil {
+		s.Exit, s.Exited = end.exit, end.time
+	}
 	return s
 }
 
 func (t *Task) announce() {
 	m := t.unit.m
 	if entry := m.log.Check(zap.DebugLevel, "task changed"); entry != nil {
-		entry.Write(zap.String("task", t.name), zap.Stringer("state", t.status.State), zap.Int("try", t.status.Try))
+		entry.Write(zap.String("task", t.name), zap.Stringer("state", t.shown.state), zap.Int("try", t.shown.try))
 	}
 	if len(m.listeners) > 0 {
 		m.publish(TaskChanged{Task: t, Status: t.snapshot()})
@@ -95,42 +115,41 @@ func (t *Task) announce() {
 
 func (t *Task) enter(state State) {
 	stats := &t.unit.m.stats
-	*stats.tasksIn(t.status.State)--
+	*stats.tasksIn(t.shown.state)--
 	*stats.tasksIn(state)++
-	t.status.State = state
+	t.shown.state = state
 }
 
 func (t *Task) show(state State, retries changelog.Retries) {
 	t.enter(state)
-	t.status.Failures, t.status.Interruptions = retries.Failures, retries.Interruptions
+	t.shown.retries = retries
 	t.announce()
 }
 
 func (t *Task) showTry(tr *try, state State) {
 	t.enter(state)
-	t.status.Try, t.status.Container = tr.number, tr.public().Container
+	t.shown.try, t.shown.container = tr.number, tr.container
 	t.announce()
 }
 
 // showExit makes no announcement: the change of state that follows it does.
-func (t *Task) showExit(exit records.Exit, at time.Time) {
-	t.status.Exit, t.status.Exited = exit, at
-	t.unit.m.stats.countExit(exit)
-	if exit.Blame() != records.BlameNobody {
-		t.unit.m.log.Info("try did not succeed", zap.String("task", t.name), zap.Int("try", t.status.Try),
-			zap.Stringer("container", t.status.Container.ID), zap.Stringer("exit", exit))
+func (t *Task) showExit(end *ending) {
+	m := t.unit.m
+	t.shown.ending = end
+	m.stats.countExit(end.exit)
+	if end.exit.Blame() != records.BlameNobody {
+		m.log.Info("try did not succeed", zap.String("task", t.name), zap.Int("try", t.shown.try),
+			zap.Stringer("container", t.shown.container.ID), zap.Stringer("exit", end.exit))
 	}
 }
 
 func (t *Task) showEnd(outcome changelog.Outcome, cause string) {
-	m, s := t.unit.m, &t.status
+	m := t.unit.m
 	if outcome != changelog.Succeeded {
-		s.Err = &TaskError{
-			Task: t.name, Tries: s.Try, Exit: s.Exit, LogURL: m.logURL(s.Container),
-			outcome: outcome, cause: cause,
-		}
+		s := t.snapshot()
+		t.shown.err = &TaskError{Task: t.name, Tries: s.Try, Exit: s.Exit, LogURL: s.LogURL, outcome: outcome, cause: cause}
 	}
-	t.spec = nil
+	t.recipe = nil
 	m.ended++
 	t.show(Ended, t.unit.retries)
 	m.wakeWaiters(t)

@@ -15,11 +15,11 @@ type Task struct {
 	order int
 
 	// Master.mu guards the rest.
-	spec   *Member // nil until a recovered task is claimed, and once it has ended
+	recipe *recipe // nil until a recovered task is claimed, and once it has ended
 	ask    *amrm.Ask
 	try    *try
-	ending ending // of its latest try, committed or not
-	status Status // what is committed
+	ending *ending // of its latest try to have one, committed or not
+	shown  shown   // what is committed
 }
 
 // Name returns the name of the task.
@@ -44,13 +44,13 @@ func (t *Task) Group() *Group {
 
 // Done returns a channel that is closed once the task has ended. It stays open
 // if the master ends first; see [Master.Done].
-func (t *Task) Done() <-chan struct{} { return t.unit.done }
+func (t *Task) Done() <-chan struct{} { return t.unit.ended() }
 
 // Wait waits for the task to end, and returns the exit of its last try. The
 // error is nil if the task succeeded and a [*TaskError] if it did not. Any
 // other error means that ctx or the master ended first.
 func (t *Task) Wait(ctx context.Context) (records.Exit, error) {
-	if err := t.unit.m.await(ctx, t.unit.done); err != nil {
+	if err := t.unit.m.await(ctx, t.unit.ended()); err != nil {
 		return records.Exit{}, err
 	}
 	status := t.Status()
@@ -66,7 +66,7 @@ func (t *Task) Wait(ctx context.Context) (records.Exit, error) {
 func (t *Task) Stop(ctx context.Context) error {
 	u := t.unit
 	u.m.whileOpen(u.stop)
-	return u.m.await(ctx, u.done)
+	return u.m.await(ctx, u.ended())
 }
 
 // Forget drops an ended task from the master and the log, so that its name can

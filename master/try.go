@@ -20,7 +20,8 @@ const stoppedUnlaunched = "stopped before it was launched"
 // Master.mu guards tries, and is held in their methods unless they say otherwise.
 type try struct {
 	task      *Task
-	container records.Container
+	container *records.Container // without its token; shared, so replaced and never changed
+	token     *records.Token     // until the start
 	number    int
 	grace     time.Duration
 
@@ -50,17 +51,29 @@ func (tr *try) handle() *nm.Handle {
 	return tr.master().nm.Attach(tr.container.ID, tr.container.Node)
 }
 
-func (tr *try) public() Try {
-	c := tr.container
+func (tr *try) public() Try { return tr.ref().public() }
+
+// A tryRef is a [Try] in little room.
+type tryRef struct {
+	task      string
+	number    int
+	container *records.Container
+}
+
+func (tr *try) ref() tryRef { return tryRef{tr.task.name, tr.number, tr.container} }
+
+func (r tryRef) public() Try { return Try{Task: r.task, Number: r.number, Container: *r.container} }
+
+func withoutToken(c records.Container) *records.Container {
 	c.Token = records.Token{}
-	return Try{Task: tr.task.name, Number: tr.number, Container: c}
+	return &c
 }
 
 func (tr *try) logged(now time.Time) changelog.Container {
 	c, t := tr.container, tr.task
 	return changelog.Container{
 		ID: c.ID, Node: c.Node, HTTPAddress: c.HTTPAddress, Resource: c.Resource, Time: now,
-		Task: t.name, Version: t.unit.version, Try: tr.number, Spread: t.spec.Request.Placement.Spread, Grace: tr.grace,
+		Task: t.name, Version: t.unit.version, Try: tr.number, Spread: t.recipe.request.Placement.Spread, Grace: tr.grace,
 	}
 }
 
@@ -110,15 +123,15 @@ func (tr *try) settle(reported records.Exit) {
 	tr.updated(fmt.Errorf("%w: its try has ended", ErrNotRunning))
 	m.untrack(tr)
 	m.exclusions.ended(tr.container.Node, exit)
-	now := time.Now()
-	t.ending = ending{task: t.name, exit: exit, time: now}
+	end := &ending{task: t.name, exit: exit, time: time.Now()}
+	t.ending = end
 
 	var c change
-	c.record(changelog.ContainerRemoved{ID: id, Exit: exit, Time: now})
+	c.record(changelog.ContainerRemoved{ID: id, Exit: exit, Time: end.time})
 	c.then(func() {
 		m.am.Ack(id)
-		t.showExit(exit, now)
-		m.recovery.ended(tr.public(), exit)
+		t.showExit(end)
+		m.recovery.ended(tr, end.exit)
 	})
 	t.unit.tryEnded(exit, &c)
 	m.journal.add(c)

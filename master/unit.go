@@ -38,7 +38,7 @@ type unit struct {
 	halting   bool          // this round's tries are being stopped
 	stopping  bool          // the caller asked for it to stop
 	forgotten bool
-	done      chan struct{} // closed once its end is committed
+	done      chan struct{} // see ended
 }
 
 type phase int
@@ -66,7 +66,7 @@ func (u *unit) gather() error {
 }
 
 func (u *unit) ask(t *Task) error {
-	ask, err := u.m.am.Ask(t.spec.Request, 1)
+	ask, err := u.m.am.Ask(*t.recipe.request, 1)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (u *unit) ask(t *Task) error {
 // granted holds c for t, and begins the round if that was the last one missing.
 func (u *unit) granted(t *Task, c records.Container) {
 	t.ask = nil
-	u.m.track(t, c, held)
+	u.m.track(t, c, held).token = new(c.Token)
 	if u.missing--; u.missing == 0 {
 		u.begin()
 	}
@@ -115,8 +115,11 @@ func (u *unit) refuse(err error) {
 		return
 	}
 	outcome := changelog.Refused
-	if errors.Is(err, amrm.ErrTimedOut) {
+	switch {
+	case errors.Is(err, amrm.ErrTimedOut):
 		outcome = changelog.TimedOut
+	case errors.Is(err, errors.ErrUnsupported):
+		outcome = changelog.Unsupported
 	}
 	u.giveBack()
 	u.m.journal.add(u.end(outcome, err.Error()))
@@ -158,7 +161,7 @@ func (u *unit) begin() {
 		}
 		u.m.stats.Tries += len(tries)
 		for _, tr := range tries {
-			tr.task.status.Started = now
+			tr.task.shown.started = now
 			tr.task.showTry(tr, Launching)
 			tr.launch(peers)
 		}
@@ -311,13 +314,17 @@ func (u *unit) showEnd(outcome changelog.Outcome, cause string) {
 	for _, t := range u.tasks {
 		t.showEnd(outcome, cause)
 	}
-	close(u.done)
+	if u.done != nil {
+		close(u.done)
+	}
 }
 
 func (u *unit) endings() []ending {
 	round := make([]ending, len(u.tasks))
 	for i, t := range u.tasks {
-		round[i] = t.ending
+		if t.ending != nil {
+			round[i] = *t.ending
+		}
 	}
 	return round
 }

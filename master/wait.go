@@ -12,12 +12,19 @@ import (
 func WaitAll(ctx context.Context, tasks ...*Task) error {
 	var failures []error
 	for _, t := range tasks {
-		if err := t.unit.m.await(ctx, t.unit.done); err != nil {
+		if err := t.unit.m.await(ctx, t.unit.ended()); err != nil {
 			return err
 		}
-		failures = append(failures, t.Status().Err)
+		failures = append(failures, t.err())
 	}
 	return errors.Join(failures...)
+}
+
+// err is the Err of [Task.Status], without the cost of the rest.
+func (t *Task) err() error {
+	t.unit.m.mu.Lock()
+	defer t.unit.m.mu.Unlock()
+	return t.shown.err
 }
 
 // WaitAny waits for one of the tasks to end, and returns it with its error as
@@ -38,7 +45,7 @@ func WaitAny(ctx context.Context, tasks ...*Task) (*Task, error) {
 	if err := m.await(ctx, w.done); err != nil {
 		return nil, err
 	}
-	return w.first, w.first.Status().Err
+	return w.first, w.first.err()
 }
 
 // A waiter is a call of WaitAny. Master.mu guards it until done is closed.
@@ -60,7 +67,7 @@ func (m *Master) addWaiter(tasks []*Task) *waiter {
 	defer m.mu.Unlock()
 	w := &waiter{tasks: map[*Task]bool{}, done: make(chan struct{})}
 	for _, t := range tasks {
-		if t.status.State == Ended {
+		if t.shown.state == Ended {
 			w.wake(t)
 			return w
 		}
@@ -100,4 +107,17 @@ func (m *Master) await(ctx context.Context, done <-chan struct{}) error {
 		return err
 	}
 	return context.Cause(ctx)
+}
+
+// ended returns a channel that is closed once the unit's end is committed. It
+// takes the lock. The channel is made on demand, as most units need none.
+func (u *unit) ended() <-chan struct{} {
+	u.m.mu.Lock()
+	defer u.m.mu.Unlock()
+	if u.done == nil {
+		if u.done = make(chan struct{}); u.tasks[0].shown.state == Ended {
+			close(u.done)
+		}
+	}
+	return u.done
 }

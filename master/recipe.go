@@ -1,0 +1,38 @@
+package master
+
+import (
+	"reflect"
+
+	"github.com/yarnam/yarnam/nm/launch"
+	"github.com/yarnam/yarnam/records"
+)
+
+// A recipe is what a task keeps of its spec, to make each try from.
+type recipe struct {
+	request    *records.Request
+	launch     launch.Command
+	launchFunc LaunchFunc
+}
+
+// recipeOf needs Master.mu to be held.
+func (m *Master) recipeOf(member Member) *recipe {
+	return &recipe{request: m.requests.share(new(member.Request)), launch: member.Launch, launchFunc: member.LaunchFunc}
+}
+
+// A commons keeps the last few distinct values that it was given. Tasks come by
+// the thousand and in few kinds, so most can share what they would each hold.
+type commons[T any] struct {
+	recent [4]*T
+	oldest int
+}
+
+// share returns v, or an earlier value that equals it. Neither may be changed.
+func (c *commons[T]) share(v *T) *T {
+	for _, earlier := range c.recent {
+		if reflect.DeepEqual(earlier, v) {
+			return earlier
+		}
+	}
+	c.recent[c.oldest], c.oldest = v, (c.oldest+1)%len(c.recent)
+	return v
+}
