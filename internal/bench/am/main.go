@@ -1,3 +1,5 @@
+//go:build linux
+
 // Am is this library's side of the benchmark. Its jobs and figures are those of
 // testdata/Baseline.java, and some more that measure growth.
 package main
