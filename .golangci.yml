@@ -157,6 +157,21 @@ linters:
             - github.com/yarnam/yarnam/dfs
             - github.com/yarnam/yarnam/changelog
             - github.com/yarnam/yarnam/internal/
+        master-statuspage:
+          list-mode: lax
+          files: ["${base-path}/master/statuspage/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/yarnam/yarnam/records
+            - github.com/yarnam/yarnam/amrm
+            - github.com/yarnam/yarnam/master$
+        master-prom:
+          list-mode: lax
+          files: ["${base-path}/master/prom/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/yarnam/yarnam/rpc
+            - github.com/yarnam/yarnam/master$
         yarntest:
           list-mode: lax
           files: ["${base-path}/yarntest/*.go", "${base-path}/yarntest/internal/**", "!$test"]
