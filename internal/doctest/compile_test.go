@@ -30,6 +30,7 @@ func TestBadCodeIsFound(t *testing.T) {
 		"value":        {"~~~go\nrecords.Request{Gone: 1}\n~~~", "2: unknown field Gone"},
 		"declarations": {"~~~go\nfunc f() int { return ctx }\n~~~", "2: cannot use ctx"},
 		"file":         {"~~~go\npackage main\n\nfunc main() { fmt.Println() }\n~~~", "4: undefined: fmt"},
+		"named":        {"~~~go\n// a_test.go\npackage p\nvar a int\n~~~\n~~~go\n// b.go\npackage p\nvar b bool = a\n~~~", "9: cannot use a"},
 		"given":        {"<!-- given: c *conf.Config -->\n~~~go\nc.Get(1)\n~~~", "3: cannot use 1"},
 		"not-given":    {"~~~go\nc.Get(1)\n~~~", "2: undefined: c"},
 		"in-a-list":    {"- One\n  ~~~go\n  gone()\n  ~~~", "3: undefined: gone"},
@@ -70,8 +71,8 @@ func compile(t *testing.T, pages ...page) (faults []string) {
 	for i, p := range pages {
 		files, found := p.sources(imports)
 		faults = append(faults, found...)
-		for j, file := range files {
-			write(fmt.Sprintf("page%d-%d/code.go", i, j), file)
+		for name, text := range files {
+			write(fmt.Sprintf("page%d/%s", i, name), text)
 		}
 	}
 	// Unlike "go build", this links nothing.

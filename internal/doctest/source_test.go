@@ -13,14 +13,16 @@ import (
 
 var (
 	given    = regexp.MustCompile(`<!--\s*given:(.*?)-->`)
+	named    = regexp.MustCompile(`^// \w+\.go\npackage `)
 	elision  = regexp.MustCompile(`(?m)^[ \t]*\.\.\.$`)
 	indented = regexp.MustCompile(`^(\t| {4})`)
 	goLike   = regexp.MustCompile(`(?m) := |err != nil|^\s*(func \w*\(|package \w+$)`)
 )
 
-// sources turns a page's Go blocks into files, each a package of its own. A block with a package clause
-// is a file as it stands. The others share one, with the page's given names and the imports that they need.
-func (p page) sources(imports map[string]string) (files, faults []string) {
+// sources turns a page's Go blocks into files, by path. A block with a package clause is a file as it stands,
+// alone in its package unless it is named. The others share a file, with the page's given names.
+func (p page) sources(imports map[string]string) (files map[string]string, faults []string) {
+	files = map[string]string{}
 	var shared strings.Builder
 	for _, b := range p.blocks {
 		code := p.locate(b.line) + elision.ReplaceAllString(b.text, "")
@@ -33,8 +35,10 @@ func (p page) sources(imports map[string]string) (files, faults []string) {
 			if goLike.MatchString(b.text) {
 				faults = append(faults, p.fault(b.line-1, "this looks like Go: mark it as go"))
 			}
-		case isFile(code, parser.PackageClauseOnly):
-			files = append(files, p.locate(b.line)+b.text)
+		case named.MatchString(b.text):
+			files[fmt.Sprint("named/", b.line, ".go")] = p.locate(b.line) + b.text
+		case isFile(code):
+			files[fmt.Sprint(b.line, "/file.go")] = p.locate(b.line) + b.text
 		default:
 			declarations, ok := declare(code)
 			if !ok {
@@ -52,7 +56,7 @@ func (p page) sources(imports map[string]string) (files, faults []string) {
 		}
 	}
 	if shared.Len() > 0 {
-		files = append(files, withImports("var ctx context.Context\n"+shared.String(), imports))
+		files["shared/file.go"] = withImports("var ctx context.Context\n"+shared.String(), imports)
 	}
 	return files, faults
 }
@@ -68,8 +72,8 @@ func parse(code string, mode parser.Mode) (*ast.File, error) {
 	return parser.ParseFile(token.NewFileSet(), "", code, mode)
 }
 
-func isFile(code string, mode parser.Mode) bool {
-	_, err := parse(code, mode)
+func isFile(code string) bool {
+	_, err := parse(code, parser.PackageClauseOnly)
 	return err == nil
 }
 
