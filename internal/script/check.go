@@ -30,7 +30,6 @@ var (
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	ownedByBash  = regexp.MustCompile(`^(_|BASH(OPTS|PID|_\w+)?|COMP_WORDBREAKS|DIRSTACK|EPOCH(REALTIME|SECONDS)|E?UID|FUNCNAME|GROUPS|` +
 		`HISTCMD|IFS|LINENO|OLDPWD|OPT(ERR|IND)|PIPESTATUS|PPID|PS[124]|S?RANDOM|SECONDS|SHELLOPTS|SHLVL)$`)
-	plainPath = regexp.MustCompile(`^[\pL\pN_.][\pL\pN_.,+=@%/-]*$`)
 )
 
 // CheckVariable reports why a container cannot be given a variable of this name, if it cannot.
@@ -60,10 +59,21 @@ func CheckFileName(name string) error {
 		return fmt.Errorf("the file name %q must be a clean path below the working directory, such as lib/app.jar", name)
 	case !utf8.ValidString(name) || strings.ContainsAny(name, "\\\"$`:*") || strings.ContainsFunc(name, unicode.IsControl):
 		return fmt.Errorf("the file name %q must be UTF-8 without control characters or any of \\ \" $ ` : *", name)
-	case !plainPath.MatchString(path.Dir(name)):
+	case !isPlain(path.Dir(name)):
 		return fmt.Errorf("the directory of the file name %q must be letters, digits and _ . , + = @ %% -", name)
 	case name == "tmp", first == "container_tokens", first == "launch_container.sh", strings.HasPrefix(first, "default_container_executor"):
 		return fmt.Errorf("the NodeManager uses the file name %q itself", first)
 	}
 	return nil
+}
+
+// isPlain reports whether the shell takes a path as it is. A regular expression for all
+// the letters of Unicode would cost each program half a millisecond at its start.
+func isPlain(dir string) bool {
+	for i, r := range dir {
+		if !unicode.In(r, unicode.Letter, unicode.Number) && !strings.ContainsRune("_.", r) && (i == 0 || !strings.ContainsRune(",+=@%/-", r)) {
+			return false
+		}
+	}
+	return true
 }
