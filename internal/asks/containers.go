@@ -119,6 +119,9 @@ func (t *Table) inherited(id records.ContainerID) bool {
 func (t *Table) end(id records.ContainerID, exit records.Exit) {
 	if h := t.held[id]; h != nil {
 		t.occupy(h, "")
+		if exit.Code == records.CodeAborted {
+			t.noteStray(id, h.node)
+		}
 	}
 	delete(t.held, id)
 	delete(t.warned, id)

@@ -92,7 +92,7 @@ func (t *Table) joined(id records.NodeID) bool { return t.nodes[id] != nil && t.
 // does not explain calls for the full list.
 func (t *Table) hearNodes(now time.Time, reports []records.NodeReport, count int) {
 	for _, r := range reports {
-		n, changed := t.setNode(r)
+		n, changed := t.setNode(now, r)
 		if changed || !n.told {
 			t.tell(n)
 		}
@@ -122,10 +122,13 @@ func largest(a, b records.Resource) records.Resource {
 }
 
 // setNode records a report, and says whether it differs from the last in a way that matters.
-func (t *Table) setNode(r records.NodeReport) (n *node, changed bool) {
+func (t *Table) setNode(now time.Time, r records.NodeReport) (n *node, changed bool) {
 	if n = t.nodes[r.ID]; n == nil {
 		n = &node{}
 		t.nodes[r.ID] = n
+	}
+	if !n.joined && r.State != records.NodeNew {
+		t.rejoin(now, r.ID)
 	}
 	old := n.report
 	n.report, n.joined = r, r.State != records.NodeNew
@@ -199,7 +202,7 @@ func (t *Table) Listed(now time.Time, reports []records.NodeReport, err error) {
 		if n := t.nodes[r.ID]; r.State == records.NodeNew || n != nil && n.joined && !n.announced.Before(t.listBegan) {
 			continue // too early to say, or older than what a reply has said
 		}
-		if n, changed := t.setNode(r); changed && t.listed {
+		if n, changed := t.setNode(now, r); changed && t.listed {
 			t.tell(n)
 		}
 	}

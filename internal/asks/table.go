@@ -53,6 +53,7 @@ type Table struct {
 	demand
 	holdings
 	doubts
+	strays
 	cluster
 	conversation
 }
@@ -64,6 +65,7 @@ func New(now time.Time, config Config, reg Registration) *Table {
 		demand:       newDemand(firstRequestID(now, config.Attempt, reg.Survivors)),
 		holdings:     newHoldings(),
 		doubts:       doubts{doubted: map[records.ContainerID]*doubt{}, listLost: reg.Lost},
+		strays:       strays{astray: map[records.NodeID][]sentRelease{}},
 		cluster:      newCluster(),
 		conversation: conversation{limit: maxChanges, unacked: map[records.ContainerID]struct{}{}},
 	}
@@ -118,6 +120,7 @@ func (t *Table) Accept(now time.Time, r Reply) {
 	t.complete(r.Completed)
 	t.land(now)
 	t.settleReleases(now)
+	t.settleStrays(now, r.Granted)
 	t.pursueDoubts(now)
 }
 

@@ -174,16 +174,21 @@ func (s *scissors) cutEvery(ctx context.Context, interval time.Duration) {
 	}
 }
 
-func TestMasterOutlivesKeyRolls(t *testing.T) {
-	const rolls = 3
-	// A new key takes over after 1.5 expiry intervals, and must last for twice that.
-	env := scenario.OnHadoop(t, hadooptest.Options{NodeManagers: 2, Site: map[string]string{
+// hastyCluster has short timers. A new key takes over after 1.5 expiry intervals,
+// and must last for twice that.
+func hastyCluster() hadooptest.Options {
+	return hadooptest.Options{NodeManagers: 2, Site: map[string]string{
 		"yarn.am.liveness-monitor.expiry-interval-ms":                            "4000",
 		"yarn.nm.liveness-monitor.expiry-interval-ms":                            "4000",
 		"yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs":     "13",
 		"yarn.resourcemanager.nm-tokens.master-key-rolling-interval-secs":        "13",
 		"yarn.resourcemanager.container-tokens.master-key-rolling-interval-secs": "13",
-	}})
+	}}
+}
+
+func TestMasterOutlivesKeyRolls(t *testing.T) {
+	const rolls = 3
+	env := scenario.OnHadoop(t, hastyCluster())
 	activations := func() int { // the fewer of the AM's keys and the nodes'
 		log := env.Hadoop.Log(t, hadooptest.RM1)
 		const event = ": Activating next master key"
