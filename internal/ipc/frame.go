@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -52,8 +53,9 @@ const DefaultMaxFrame = 128 << 20
 
 const (
 	lengthSize = 4
-	// maxKeptBuffer bounds the buffers that a connection keeps between frames.
-	maxKeptBuffer = 32 << 10
+	// maxKeptBuffer bounds the buffers that a connection keeps between frames. It has
+	// several, and a master has hundreds of connections.
+	maxKeptBuffer = 4 << 10
 )
 
 var (
@@ -136,8 +138,8 @@ type frameReader struct {
 	buffer []byte // what has arrived of the next frame, its length included
 }
 
-// next returns a frame that is valid until the next call. If a read fails, the next
-// call goes on from there.
+// next returns a frame that is valid until the next call. If a read meets its deadline,
+// the next call goes on from there.
 func (r *frameReader) next(limit int) ([]byte, error) {
 	if err := r.fill(lengthSize); err != nil {
 		return nil, err
@@ -166,11 +168,16 @@ func (r *frameReader) fill(size int) error {
 		r.buffer = slices.Grow(r.buffer, more)
 		n, err := io.ReadFull(r.from, r.buffer[have:have+more])
 		r.buffer = r.buffer[:have+n]
-		if errors.Is(err, io.EOF) && have > 0 {
-			return io.ErrUnexpectedEOF
-		} else if err != nil {
+		switch {
+		case err == nil:
+			continue
+		case errors.Is(err, os.ErrDeadlineExceeded):
 			return err
+		case errors.Is(err, io.EOF) && have > 0:
+			err = io.ErrUnexpectedEOF
 		}
+		r.buffer = nil
+		return err
 	}
 	return nil
 }
