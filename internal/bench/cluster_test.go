@@ -109,7 +109,7 @@ func embed(t *testing.T, nodes, slots int, heartbeat time.Duration) (*cluster, *
 		nodeIntervalKey:                        strconv.FormatInt(heartbeat.Milliseconds(), 10),
 	}})
 	forEach(t, nodes, func(int) error {
-		_, err := c.AddNode(t.Context(), yarntest.NodeOptions{})
+		_, err := c.AddNode(t.Context(), yarntest.NodeOptions{HTTPPort: -1})
 		return err
 	})
 	return connect(t, c.SiteDir(), func() (granted int) {
@@ -136,7 +136,7 @@ func (c *cluster) join(t *testing.T, count, slots int) {
 	})
 	succeed := func(context.Context, *yarntest.Container) int { return 0 }
 	forEach(t, count, func(i int) (err error) {
-		nodes[i], err = yarntest.StartNode(t.Context(), c.dialer, yarntest.NodeOptions{Resource: room(slots), Run: succeed, Manual: true})
+		nodes[i], err = yarntest.StartNode(t.Context(), c.dialer, yarntest.NodeOptions{Resource: room(slots), Run: succeed, Manual: true, HTTPPort: -1})
 		return err
 	})
 	for i, n := range nodes {
