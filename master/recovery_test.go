@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +27,7 @@ func TestRecoveryReport(t *testing.T) {
 
 		w.must(m.Close())
 		w.must(w.cluster.KillContainer(victim.ID))
+		w.await("the ResourceManager to have the exit", func() bool { return !slices.Contains(w.app().Running, victim.ID) })
 		m = w.restart(m)
 		report, err := m.Recovery(w.ctx)
 		w.must(err)
