@@ -15,7 +15,7 @@ import (
 type Options struct {
 	// MaxConnections bounds the open connections, each of which has a goroutine. Further nodes take
 	// turns. At most 256 of them carry a call at once, each with another goroutine, so only that many
-	// stuck nodes can delay another. The default, 640, suits a limit of 1,024 open files.
+	// stuck nodes can delay another. The default is 512, half of the usual limit on open files.
 	MaxConnections int
 	// Patience is how long a request is tried for while its node is out of reach or its container
 	// not ready. A try in flight is not cut short. Default: yarn.client.nodemanager-connect.max-wait-ms,
@@ -23,7 +23,7 @@ type Options struct {
 	Patience time.Duration
 }
 
-const defaultMaxConnections = 640
+const defaultMaxConnections = 512
 
 // A Client talks to the NodeManagers of one application.
 type Client struct {
