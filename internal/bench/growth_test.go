@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -14,7 +15,11 @@ import (
 func grow(t *testing.T, nodes, slots int, heartbeat time.Duration, mode string, tasks, attempts int) (got figures) {
 	r := newRun(t, ours, mode, "count", tasks)
 	t.Run(fmt.Sprint(tasks), func(t *testing.T) { // which ends the cluster
-		c, inner := embed(t, nodes, slots, heartbeat)
+		c, inner := embed(t, 0, slots, heartbeat)
+		forEach(t, nodes, func(int) error {
+			_, err := inner.AddNode(t.Context(), yarntest.NodeOptions{Run: taskOf(mode)})
+			return err
+		})
 		_, err := inner.AddNode(t.Context(), yarntest.NodeOptions{Resource: room(masterMB / taskMB)})
 		must(t, err)
 		got = r.submit(t, c, attempts)()
@@ -24,6 +29,20 @@ func grow(t *testing.T, nodes, slots int, heartbeat time.Duration, mode string, 
 		t.FailNow()
 	}
 	return got
+}
+
+// taskOf returns what containers do in a mode. Reading a command line is nearly half of what a
+// container costs the cluster, so only the mode with tasks of two kinds does that.
+func taskOf(mode string) func(context.Context, *yarntest.Container) int {
+	return func(ctx context.Context, c *yarntest.Container) int {
+		switch {
+		case c.Master || mode == "hold":
+			return simulate(ctx, c)
+		case mode == "wide":
+			return yarntest.Idle(ctx, c)
+		}
+		return 0
+	}
 }
 
 // TestGrowth holds ten times more live tasks at each step.
@@ -56,6 +75,7 @@ func TestGrowth(t *testing.T) {
 		step := max(medium.Median()/small.Median(), large.Median()/medium.Median())
 		report.growth.Add(row.measure, small.String(), medium.String(), large.String(), number(step), row.target.Judge(step))
 	}
+	bound("Peak goroutines in starting "+number(float64(sizes[2]))+" tasks", got[2]["fill_goroutines"], AtMost(maxGoroutines))
 	bound("Live memory per task at "+number(float64(sizes[2]))+", KB", got[2]["task_kb"], AtMost(2))
 }
 

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -164,16 +165,10 @@ func openFiles() float64 {
 
 // churn runs and forgets count tasks, and measures after each tenth of them.
 func (j *job) churn(ctx context.Context) error {
-	const atOnce = 2000
 	return j.master(ctx, 0, func(ctx context.Context, m *master.Master) error {
 		for tenth := 1; tenth <= 10; tenth++ {
 			size := watch(50*time.Millisecond, logSize)
-			tasks, ctx := errgroup.WithContext(ctx)
-			tasks.SetLimit(atOnce)
-			for i := 0; i < j.count/10 && ctx.Err() == nil; i++ {
-				tasks.Go(func() error { return runAndForget(ctx, m, fmt.Sprint("task-", tenth, "-", i)) })
-			}
-			if err := tasks.Wait(); err != nil {
+			if err := runAndForgetAll(ctx, m, fmt.Sprint("task-", tenth, "-"), j.count/10); err != nil {
 				return err
 			}
 			j.figures.add(fmt.Sprint("log_mb_", tenth), size())
@@ -185,6 +180,24 @@ func (j *job) churn(ctx context.Context) error {
 		}
 		return j.figures.profileHeap()
 	})
+}
+
+// runAndForgetAll keeps 2,000 tasks going until count have been run.
+func runAndForgetAll(ctx context.Context, m *master.Master, prefix string, count int) error {
+	const atOnce = 2000
+	var taken atomic.Int64
+	lanes, ctx := errgroup.WithContext(ctx)
+	for range atOnce {
+		lanes.Go(func() error {
+			for n := taken.Add(1); n <= int64(count); n = taken.Add(1) {
+				if err := runAndForget(ctx, m, prefix+strconv.FormatInt(n, 10)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return lanes.Wait()
 }
 
 // logSize is in MB. The log must be on the local file system.
