@@ -4,22 +4,27 @@ import (
 	"maps"
 	"strconv"
 
+	"github.com/yarnam/yarnam/internal/script"
 	"github.com/yarnam/yarnam/nm/launch"
 	"github.com/yarnam/yarnam/records"
 )
 
 // command builds the launch context with which a try runs cmd.
 func (m *Master) command(cmd launch.Command, try Try) (records.LaunchContext, error) {
-	lc, err := cmd.
-		WithEnv(EnvTask, try.Task).
-		WithEnv(EnvTry, strconv.Itoa(try.Number)).
-		WithTokens(m.submission.ContainerTokens()...).
-		Build(try.Container.Resource)
-	if err != nil || len(m.submission.Files) == 0 {
+	lc, err := cmd.Build(try.Container.Resource)
+	if err != nil {
 		return lc, err
 	}
-	files := maps.Clone(m.submission.Files)
-	maps.Copy(files, lc.Files)
-	lc.Files = files
+	// Adding to lc, which is ours, spares a copy and a check by each With method.
+	if lc.Env == nil {
+		lc.Env = map[string]string{}
+	}
+	lc.Env[EnvTask], lc.Env[EnvTry] = script.Value(try.Task), strconv.Itoa(try.Number)
+	lc.Tokens = append(lc.Tokens, m.submission.ContainerTokens()...)
+	if len(m.submission.Files) > 0 {
+		files := maps.Clone(m.submission.Files)
+		maps.Copy(files, lc.Files)
+		lc.Files = files
+	}
 	return lc, nil
 }

@@ -1,8 +1,7 @@
 package master
 
 import (
-	"reflect"
-
+	"github.com/yarnam/yarnam/internal/asks"
 	"github.com/yarnam/yarnam/nm/launch"
 	"github.com/yarnam/yarnam/records"
 )
@@ -16,7 +15,8 @@ type recipe struct {
 
 // recipeOf needs Master.mu to be held.
 func (m *Master) recipeOf(member Member) *recipe {
-	return &recipe{request: m.requests.share(new(member.Request)), launch: member.Launch, launchFunc: member.LaunchFunc}
+	request := m.requests.share(new(member.Request), asks.SameRequest)
+	return &recipe{request: request, launch: member.Launch, launchFunc: member.LaunchFunc}
 }
 
 // A commons keeps the last few distinct values that it was given. Tasks come by
@@ -27,9 +27,9 @@ type commons[T any] struct {
 }
 
 // share returns v, or an earlier value that equals it. Neither may be changed.
-func (c *commons[T]) share(v *T) *T {
+func (c *commons[T]) share(v *T, equal func(a, b *T) bool) *T {
 	for _, earlier := range c.recent {
-		if reflect.DeepEqual(earlier, v) {
+		if earlier != nil && equal(earlier, v) {
 			return earlier
 		}
 	}

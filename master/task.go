@@ -53,8 +53,17 @@ func (t *Task) Wait(ctx context.Context) (records.Exit, error) {
 	if err := t.unit.m.await(ctx, t.unit.ended()); err != nil {
 		return records.Exit{}, err
 	}
-	status := t.Status()
-	return status.Exit, status.Err
+	return t.result()
+}
+
+// result returns the Exit and Err of [Task.Status], without the cost of the rest.
+func (t *Task) result() (exit records.Exit, _ error) {
+	t.unit.m.mu.Lock()
+	defer t.unit.m.mu.Unlock()
+	if end := t.shown.ending; end != nil {
+		exit = end.exit
+	}
+	return exit, t.shown.err
 }
 
 // Stop ends the task, and returns once it has ended and holds no container.

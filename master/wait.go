@@ -15,16 +15,11 @@ func WaitAll(ctx context.Context, tasks ...*Task) error {
 		if err := t.unit.m.await(ctx, t.unit.ended()); err != nil {
 			return err
 		}
-		failures = append(failures, t.err())
+		if _, err := t.result(); err != nil {
+			failures = append(failures, err)
+		}
 	}
 	return errors.Join(failures...)
-}
-
-// err is the Err of [Task.Status], without the cost of the rest.
-func (t *Task) err() error {
-	t.unit.m.mu.Lock()
-	defer t.unit.m.mu.Unlock()
-	return t.shown.err
 }
 
 // WaitAny waits for one of the tasks to end, and returns it with its error as
@@ -45,7 +40,8 @@ func WaitAny(ctx context.Context, tasks ...*Task) (*Task, error) {
 	if err := m.await(ctx, w.done); err != nil {
 		return nil, err
 	}
-	return w.first, w.first.err()
+	_, err := w.first.result()
+	return w.first, err
 }
 
 // A waiter is a call of WaitAny. Master.mu guards it until done is closed.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"reflect"
 	"slices"
 	"time"
 
@@ -74,8 +73,8 @@ func (t *Table) Ask(now time.Time, r records.Request, n int) (*Ask, error) {
 	if p := &r.Placement; p.Spread != "" && !p.Required && len(p.Hosts)+len(p.Racks) > 0 {
 		p.Required, p.FallBackAfter = true, spreadPreference
 	}
-	if !reflect.DeepEqual(t.latest, &r) { // asks tend to come in long runs of one kind
-		t.latest = &r
+	if t.latest == nil || !SameRequest(t.latest, &r) { // asks tend to come in long runs of one kind
+		t.latest = new(r)
 	}
 	a := &Ask{request: t.latest, pending: n, since: now}
 	t.schedule(a)

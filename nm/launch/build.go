@@ -53,6 +53,9 @@ func (c Command) Build(granted records.Resource) (records.LaunchContext, error) 
 
 // line returns the quoted command line.
 func (c Command) line() string {
+	if len(c.extends) == 0 {
+		return script.Command(c.words...)
+	}
 	var assignments strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(c.extends)) {
 		assignments.WriteString(script.Assignment(name, c.extends[name]))
