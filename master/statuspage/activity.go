@@ -36,13 +36,26 @@ func newActivity(opened moment) activity {
 	return activity{first: opened, last: opened, length: 1, steps: map[moment]step{}}
 }
 
+// blank returns an activity with the same steps and no tries.
+func (a *activity) blank() *activity {
+	return &activity{first: a.first, last: a.last, length: a.length, steps: map[moment]step{}}
+}
+
+func (a *activity) include(t *try) {
+	a.began(t.started)
+	if t.state != running {
+		a.ended(t.ends, t.state)
+	}
+}
+
 func (a *activity) began(at moment) { a.add(at, step{net: 1}) }
 
 func (a *activity) ended(at moment, outcome state) {
 	change := step{net: -1}
-	if outcome == failed {
+	switch outcome {
+	case failed:
 		change.failed++
-	} else if outcome == interrupted {
+	case interrupted:
 		change.interrupted++
 	}
 	a.add(at, change)
@@ -102,4 +115,12 @@ func (a *activity) report(now moment) []stepReport {
 		before += s.net
 	}
 	return steps
+}
+
+func runningIn(steps []stepReport) []float64 {
+	means := make([]float64, len(steps))
+	for i, s := range steps {
+		means[i] = s.Running
+	}
+	return means
 }

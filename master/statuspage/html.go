@@ -8,6 +8,7 @@ import (
 	"html/template"
 	"io"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -30,7 +31,7 @@ func newRenderer() *renderer {
 	return &renderer{
 		template: template.Must(template.New("page.html").Funcs(template.FuncMap{
 			"style":  func() template.CSS { return template.CSS(style) },
-			"states": states, "number": number, "count": count, "clip": clip, "elapsed": elapsed,
+			"states": states, "number": number, "count": count, "clip": clip, "lastLine": lastLine, "elapsed": elapsed,
 			"seconds": func(s float64) string { return brief(time.Duration(s * float64(time.Second))) },
 			"clock":   func(t time.Time) string { return t.Format(time.TimeOnly) },
 			"percent": func(share float64) int { return int(share*100 + 1e-9) },
@@ -75,6 +76,18 @@ func count(n int, one, many string) string {
 	}
 	return number(n) + " " + many
 }
+
+// clip shortens a text to about a line.
+func clip(text string) string {
+	const most = 80
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most]) + "…"
+	}
+	return text
+}
+
+// lastLine returns that of diagnostics, which is as a rule a task's last words.
+func lastLine(text string) string { return text[strings.LastIndexByte(text, '\n')+1:] }
 
 // elapsed tells the time from start to end, or to now if there is no end yet.
 func elapsed(start, end, now time.Time) string {

@@ -136,7 +136,7 @@ func (l *ledger) taskForgotten(t task) {
 func (l *ledger) retire(t try) {
 	switch {
 	case t.number == 0:
-	case t.state.isTrouble():
+	case t.state.IsTrouble():
 		l.pastBad.add(t)
 	default:
 		l.pastGood.add(t)

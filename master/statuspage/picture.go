@@ -16,8 +16,9 @@ const (
 	flagHeight   = 24 // the room for the names of restarts
 	headHeight   = 26 // and for that of the chart or a lane
 	chartHeight  = 52
+	sumHeight    = 22 // of the chart in a lane
 	axisHeight   = 22
-	barsHeight   = 420 // what the rows of all lanes aim for
+	barsHeight   = 480 // what all lanes together aim for
 	tallestRow   = 19
 	labelledRow  = 14 // the least in which a bar has its name
 	thinnestRow  = 2
@@ -29,9 +30,7 @@ const (
 type picture struct {
 	Width, Height int
 	Top, Bottom   int // of what lies between the flags and the axis
-	Base          int // of the chart
-	Peak          int
-	Area          string // the path of the chart
+	Chart         chart
 	Troubles      []trouble
 	Lanes         []band
 	Restarts      []mark
@@ -39,6 +38,7 @@ type picture struct {
 
 	start time.Time
 	span  time.Duration
+	steps []box // only across
 }
 
 type box struct{ X, Y, Width, Height int }
@@ -48,6 +48,12 @@ type mark struct {
 	X     int
 	Label string
 	Left  bool
+}
+
+// A chart shows how many tries ran.
+type chart struct {
+	Path string
+	Peak int
 }
 
 // A trouble marks a step of the chart in which tries went wrong.
@@ -60,10 +66,11 @@ type trouble struct {
 // A band is a lane laid out.
 type band struct {
 	box
-	Node         records.NodeID
-	Shown, Total int
-	Bars         []bar
-	Gaps         []gap
+	Node  records.NodeID
+	Total int
+	Sum   *chart
+	Bars  []bar
+	Gaps  []gap
 }
 
 type bar struct {
@@ -83,9 +90,7 @@ type gap struct {
 
 func draw(t timeline, lost []loss) *picture {
 	p := &picture{Width: pictureWidth, Top: flagHeight, start: t.Start, span: max(t.End.Sub(t.Start), time.Millisecond)}
-	p.Base = p.Top + headHeight + chartHeight
-	p.drawChart(t)
-	p.Bottom = p.Base + shortestBar*3
+	p.drawSteps(t)
 	p.drawLanes(t.Lanes, lost)
 	p.Height = p.Bottom + axisHeight
 	p.drawRestarts(t.Restarts)
@@ -108,27 +113,35 @@ func (p *picture) between(start, end time.Time) box {
 	return box{X: x, Width: max(p.x(end)-x, shortestBar)}
 }
 
-func (p *picture) drawChart(t timeline) {
+// drawSteps draws the chart of all nodes, and the troubles under it.
+func (p *picture) drawSteps(t timeline) {
+	const troubleHeight = 5
+	base := p.Top + headHeight + chartHeight
 	for _, s := range t.Steps {
-		p.Peak = max(p.Peak, int(math.Ceil(s.Running)))
-	}
-	var area strings.Builder
-	fmt.Fprintf(&area, "M0 %d", p.Base)
-	for _, s := range t.Steps {
-		end := s.Start.Add(time.Duration(t.StepSeconds * float64(time.Second)))
-		fmt.Fprintf(&area, "V%dH%d", p.Base-int(math.Round(s.Running/float64(max(p.Peak, 1))*chartHeight)), p.x(end))
-		at := p.between(s.Start, end)
-		at.Y, at.Height = p.Base+1, shortestBar+1
+		at := p.between(s.Start, s.Start.Add(time.Duration(t.StepSeconds*float64(time.Second))))
+		p.steps = append(p.steps, at)
+		at.Y, at.Height = base+1, troubleHeight
 		if s.Interrupted > 0 {
 			p.Troubles = append(p.Troubles, trouble{at, interrupted, s.Interrupted})
-			at.Y += at.Height
+			at.Y += troubleHeight
 		}
 		if s.Failed > 0 {
 			p.Troubles = append(p.Troubles, trouble{at, failed, s.Failed})
 		}
 	}
-	fmt.Fprintf(&area, "V%d", p.Base)
-	p.Area = area.String()
+	p.Chart, p.Bottom = p.chart(runningIn(t.Steps), base, chartHeight), base+2*troubleHeight
+}
+
+// chart draws a value for each step, upwards from base.
+func (p *picture) chart(values []float64, base, height int) chart {
+	peak := math.Ceil(slices.Max(values))
+	var path strings.Builder
+	fmt.Fprintf(&path, "M0 %d", base)
+	for i, value := range values {
+		fmt.Fprintf(&path, "V%dH%d", base-int(math.Round(value/max(peak, 1)*float64(height))), p.steps[i].X+p.steps[i].Width)
+	}
+	fmt.Fprintf(&path, "V%d", base)
+	return chart{path.String(), int(peak)}
 }
 
 func (p *picture) drawLanes(lanes []lane, lost []loss) {
@@ -137,13 +150,18 @@ func (p *picture) drawLanes(lanes []lane, lost []loss) {
 		bars[i], rows[i] = p.pack(l.Items)
 		allRows += rows[i]
 	}
-	pitch := min(max(barsHeight/allRows, thinnestRow), tallestRow)
+	pitch := min(max((barsHeight-len(lanes)*headHeight)/allRows, thinnestRow), tallestRow)
 	for i, l := range lanes {
-		b := band{Node: l.Node, Shown: len(l.Items), Total: l.Total, Bars: bars[i]}
-		b.box = box{Y: p.Bottom + headHeight, Width: p.Width, Height: max(rows[i]*pitch, tallestRow)}
+		b := band{box: box{Y: p.Bottom + headHeight, Width: p.Width}, Node: l.Node, Total: l.Total, Bars: bars[i]}
+		top := b.Y
+		if l.Running != nil {
+			top += sumHeight + thinnestRow
+			b.Sum = new(p.chart(l.Running, b.Y+sumHeight, sumHeight))
+		}
+		b.Height = max(top-b.Y+rows[i]*pitch, tallestRow)
 		for j := range b.Bars {
 			bar := &b.Bars[j]
-			bar.Y, bar.Height = b.Y+bar.row*pitch, pitch-1-pitch/labelledRow
+			bar.Y, bar.Height = top+bar.row*pitch, pitch-1-pitch/labelledRow
 			bar.Labelled = pitch >= labelledRow && bar.Width > 2*labelledRow
 		}
 		b.Gaps = p.gaps(b, lost)
@@ -205,9 +223,9 @@ func (p *picture) drawRestarts(restarts []restart) {
 // drawAxis puts ticks at round times.
 func (p *picture) drawAxis() {
 	const most, day, margin = 10, 24 * time.Hour, 36
-	every := (p.span/most/day + 1) * day
-	for _, seconds := range []time.Duration{43200, 21600, 10800, 3600, 1800, 900, 300, 120, 60, 30, 15, 5, 2, 1} {
-		if d := seconds * time.Second; d*most >= p.span {
+	every := (p.span / most).Truncate(day) + day
+	for _, seconds := range []int{43200, 21600, 10800, 3600, 1800, 900, 300, 120, 60, 30, 15, 5, 2, 1} {
+		if d := time.Duration(seconds) * time.Second; d*most >= p.span {
 			every = d
 		}
 	}
@@ -220,13 +238,4 @@ func (p *picture) drawAxis() {
 			p.Ticks = append(p.Ticks, mark{X: x, Label: t.Format(layout)})
 		}
 	}
-}
-
-// clip shortens a name to what a bar or its tooltip can show.
-func clip(name string) string {
-	const most = 80
-	if runes := []rune(name); len(runes) > most {
-		return string(runes[:most]) + "…"
-	}
-	return name
 }

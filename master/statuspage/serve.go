@@ -103,17 +103,24 @@ func listen(address, ownHost string) (listener net.Listener, public string, err 
 	if err != nil {
 		return nil, "", err
 	}
-	if host == "" && (ownHost == "localhost" || net.ParseIP(ownHost).IsLoopback()) {
-		host = ownHost
-	}
-	if listener, err = net.Listen("tcp", net.JoinHostPort(host, port)); err != nil {
+	bind, name := hosts(host, ownHost)
+	if listener, err = net.Listen("tcp", net.JoinHostPort(bind, port)); err != nil {
 		return nil, "", err
 	}
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = ownHost
-	}
 	_, port, _ = net.SplitHostPort(listener.Addr().String()) // a TCP address has a port
-	return listener, net.JoinHostPort(host, port), nil
+	return listener, net.JoinHostPort(name, port), nil
+}
+
+// hosts returns the host to listen on and the one to publish. The master's own
+// name may stand for another address here than elsewhere, so it is not bound.
+func hosts(asked, own string) (bind, name string) {
+	switch {
+	case asked == "" && (own == "localhost" || net.ParseIP(own).IsLoopback()):
+		return own, own
+	case asked == "" || net.ParseIP(asked).IsUnspecified():
+		return asked, own
+	}
+	return asked, asked
 }
 
 // restrict refuses requests from outside the allowed networks, if there are any.

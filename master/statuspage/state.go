@@ -52,8 +52,8 @@ func outcomeOf(exit records.Exit) state {
 	return stopped
 }
 
-// isTrouble reports whether a try in state s deserves the reader's eye.
-func (s state) isTrouble() bool { return s == failed || s == interrupted }
+// IsTrouble reports whether a try in state s deserves the reader's eye.
+func (s state) IsTrouble() bool { return s == failed || s == interrupted }
 
 // betweenTries reports whether a task's latest try, if it has had one, is over.
 func betweenTries(s master.Status) bool { return s.State == master.Pending || s.State == master.Ended }

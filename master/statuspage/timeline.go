@@ -34,6 +34,8 @@ type lane struct {
 	Node  records.NodeID `json:"node"`
 	Total int            `json:"total"`
 	Items []tryReport    `json:"items"`
+	// Running has a mean for each step, if there are too many tries to list.
+	Running []float64 `json:"running,omitempty"`
 
 	lost, trouble int // tries
 	wasLost       bool
@@ -88,7 +90,7 @@ func (l *ledger) chooseLanes(q query) ([]lane, int) {
 	for t := range l.tries() {
 		if q.has(t) {
 			lane := laneOf(t.node)
-			if lane.Total++; t.state.isTrouble() {
+			if lane.Total++; t.state.IsTrouble() {
 				lane.trouble++
 			}
 		}
@@ -113,28 +115,40 @@ func (l *ledger) chooseLanes(q query) ([]lane, int) {
 	return lanes, len(byNode)
 }
 
-// fill gives each lane its share of tries, in the order of their start. If not
-// all fit it takes those that went wrong, then those that run, then the latest.
+// fill gives each lane its tries. One that has more than its share gets their
+// sum instead, and only the latest of those that went wrong.
 func (l *ledger) fill(lanes []lane, q query) {
-	compare := func(a, b *try) int {
-		return cmp.Or(trueFirst(a.state.isTrouble(), b.state.isTrouble()),
-			trueFirst(a.state == running, b.state == running), cmp.Compare(b.started, a.started))
+	type draft struct {
+		bars shortlist[*try]
+		sum  *activity
 	}
-	chosen := map[records.NodeID]*shortlist[*try]{}
+	drafts, share := map[records.NodeID]*draft{}, maxBars/max(len(lanes), 1)
 	for _, lane := range lanes {
-		chosen[lane.Node] = &shortlist[*try]{size: maxBars / len(lanes), compare: compare}
-	}
-	for t := range l.tries() {
-		if list := chosen[t.node]; list != nil && q.has(t) {
-			list.add(t)
+		d := &draft{bars: shortlist[*try]{size: share, compare: func(a, b *try) int { return cmp.Compare(b.started, a.started) }}}
+		if drafts[lane.Node] = d; lane.Total > share {
+			d.sum = l.activity.blank()
 		}
 	}
-	for i, lane := range lanes {
-		tries := chosen[lane.Node].best()
-		slices.SortStableFunc(tries, func(a, b *try) int { return cmp.Compare(a.started, b.started) })
-		lanes[i].Items = make([]tryReport, len(tries))
-		for j, t := range tries {
-			lanes[i].Items[j] = t.report()
+	for t := range l.tries() {
+		d := drafts[t.node]
+		if d == nil || !q.has(t) {
+			continue
+		}
+		if d.sum != nil {
+			d.sum.include(t)
+		}
+		if d.sum == nil || t.state.IsTrouble() {
+			d.bars.add(t)
+		}
+	}
+	for i := range lanes {
+		lane, d := &lanes[i], drafts[lanes[i].Node]
+		lane.Items = []tryReport{}
+		for _, t := range slices.Backward(d.bars.best()) {
+			lane.Items = append(lane.Items, t.report())
+		}
+		if d.sum != nil {
+			lane.Running = runningIn(d.sum.report(l.activity.last))
 		}
 	}
 }
