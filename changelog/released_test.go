@@ -41,7 +41,7 @@ func TestReleasedLogsAreUnchanged(t *testing.T) {
 		"format-1/epoch-2-2-9f3c51d07ab4e268/segment-2-1": "fb538ce602f3922a1eafbc5e3c262b24a406a536f1a896720fbe55b21134cb89",
 
 		tornEpoch + "segment-2-9":  "64081b6200d0801d5339fedfa49e91b1d68a113f861fb64e485ed18ce08966f1",
-		tornEpoch + "segment-2-10": "d60f07319db7a2d2e44214eb16327a1330a12821f3f19867eefd67423899ff9c",
+		tornEpoch + "segment-2-10": "7ae01e2c44849295e6f3ec81237728924d3597e38b133ab75e8a29992fcaa71b",
 		tornEpoch + "segment-3-1":  "8ef7b5a19c1b480d87b67822b9212403f2e84813f43e5e9113ab460b8b8ae140",
 	}
 	got := map[string]string{}
@@ -114,7 +114,9 @@ func tornState() changelog.State {
 			Exited: time.Unix(1800000100, 999999999), StopRequested: true, Outcome: changelog.Stopped, Cause: "on request",
 		}
 	}
-	for i, outcome := range []changelog.Outcome{changelog.Succeeded, changelog.Failed, changelog.Stopped, changelog.Refused, changelog.TimedOut} {
+	for i, outcome := range []changelog.Outcome{
+		changelog.Succeeded, changelog.Failed, changelog.Stopped, changelog.Refused, changelog.TimedOut, changelog.Unsupported,
+	} {
 		name := fmt.Sprint("outcome ", i+1)
 		s.Tasks[name] = changelog.Task{Name: name, Outcome: outcome}
 	}
