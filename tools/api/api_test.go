@@ -64,6 +64,7 @@ func TestChanges(t *testing.T) {
 		{"a nested module's function removed", "Collect", "collect", errBroken, "Collect: removed"},
 		{"a field removed", "Name string;", "", errBroken, "Name: removed"},
 		{"a parameter changed", "seconds int", "seconds int64", errBroken, "Wait: changed"},
+		{"a type from another package", "func Open() *hidden.File { return nil }", "type File hidden.File\nfunc Open() *File { return nil }", errBroken, "Open: changed"},
 		{"a constant changed", "0.2", "0.3", errBroken, "Slack: value changed"},
 		{"no longer comparable", "count int", "count []int", errBroken, "comparable"},
 		{"an interface widened", "Put()", "Put(); Flush()", errBroken, "Flush: added"},
