@@ -38,6 +38,10 @@ const (
 	ProtobufCredentials Feature = "3.3"
 	// LargeRequests means that a call may have 128 MiB by default, rather than 64.
 	LargeRequests Feature = "3.3"
+	// DistinctRefusals means that an ask for too much and one for less than nothing get different messages.
+	DistinctRefusals Feature = "3.3"
+	// FullQueueNames means that the capacity scheduler says "root.default", as the fair one does, for "default".
+	FullQueueNames Feature = "3.4"
 	// LongerPatience means that by default a master expires after 15 minutes rather than 10,
 	// and a call times out after two rather than never.
 	LongerPatience Feature = "3.4"

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/yarnam/yarnam/amrm"
+	"github.com/yarnam/yarnam/internal/hadooptest"
 	"github.com/yarnam/yarnam/internal/scenario"
 	"github.com/yarnam/yarnam/nm"
 	"github.com/yarnam/yarnam/records"
@@ -114,11 +115,16 @@ func (Shared) BadAsksFailAlone(t *testing.T, env *scenario.Env) {
 	labelled, tagged := scenario.Small(), scenario.Small()
 	labelled.Label, tagged.Tags = "ssd", []string{"db"}
 
+	forTags := "placement-constraints.handler"
+	if !env.Has(hadooptest.Constraints) {
+		forTags = "Hadoop 3.1"
+	}
+
 	before := am.MustAsk(t, scenario.Small(), 1)
 	_, tooLarge := am.Ask(amrmSized(8193, 1), 1)
 	refused := map[*amrm.Ask]string{ // only the RM can tell
 		am.MustAsk(t, labelled, 1): "yarn.node-labels.enabled",
-		am.MustAsk(t, tagged, 1):   "placement-constraints.handler",
+		am.MustAsk(t, tagged, 1):   forTags,
 	}
 	after := am.MustAsk(t, amrmSized(256, 1), 1)
 

@@ -76,6 +76,14 @@ type View struct {
 // older release.
 func (e *Env) Has(f hadooptest.Feature) bool { return e.Hadoop == nil || hadooptest.Has(f) }
 
+// DefaultQueue returns what the scheduler calls the default queue.
+func (e *Env) DefaultQueue() string {
+	if e.Fair || e.Has(hadooptest.FullQueueNames) {
+		return "root.default"
+	}
+	return "default"
+}
+
 // Getenv is the environment of a client of the cluster.
 func (e *Env) Getenv(key string) string {
 	if key == "HADOOP_CONF_DIR" {

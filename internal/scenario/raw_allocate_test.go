@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/yarnam/yarnam/internal/convert"
+	"github.com/yarnam/yarnam/internal/hadooptest"
 	"github.com/yarnam/yarnam/internal/pb"
 	"github.com/yarnam/yarnam/internal/scenario"
 	"github.com/yarnam/yarnam/records"
@@ -71,7 +72,7 @@ func (Shared) RMRegistersOnce(t *testing.T, env *scenario.Env) {
 	wantException(t, err, "ApplicationMasterNotRegisteredException", "AM should re-register")
 
 	reply := am.Register(t)
-	if got := convert.ResourceFromPB(reply.GetMaximumCapability()); !got.Equal(records.Resource{MemoryMB: 8192, VCores: 4}) || reply.GetQueue() != "root.default" {
+	if got := convert.ResourceFromPB(reply.GetMaximumCapability()); !got.Equal(records.Resource{MemoryMB: 8192, VCores: 4}) || reply.GetQueue() != env.DefaultQueue() {
 		t.Errorf("registered in queue %q with maximum %v", reply.GetQueue(), got)
 	}
 	err = am.Call(t, "registerApplicationMaster", &pb.RegisterApplicationMasterRequest{}, reply)
@@ -216,19 +217,23 @@ func (Shared) RMFailsTheWholeCallForOneBadRow(t *testing.T, env *scenario.Env) {
 	labelled := scenario.Row(2, "*", 1)
 	labelled.NodeLabelExpression = new("gpu")
 	foreign := records.ContainerID{Attempt: records.AttemptID{Application: app.ID, Attempt: 7}, ID: 1}
+	tooMuch, negative := "type=[memory-mb],", "less than 0"
+	if !env.Has(hadooptest.DistinctRefusals) {
+		tooMuch = "type=[memory-mb] < 0 or greater than maximum allowed allocation."
+		negative = tooMuch
+	}
 	for _, bad := range []struct {
 		req         *pb.AllocateRequest
 		class, text string
 	}{
 		{&pb.AllocateRequest{Ask: []*pb.ResourceRequest{sized(scenario.Row(2, "*", 0), 8193, 1)}},
-			"InvalidResourceRequestException", "type=[memory-mb], Requested resource=<memory:8193, vCores:1>, maximum allowed allocation=<memory:8192, vCores:4>"},
+			"InvalidResourceRequestException", tooMuch + " Requested resource=<memory:8193, vCores:1>, maximum allowed allocation=<memory:8192, vCores:4>"},
 		{&pb.AllocateRequest{Ask: []*pb.ResourceRequest{sized(scenario.Row(2, "*", 1), 128, 5)}}, "InvalidResourceRequestException", "type=[vcores]"},
-		{&pb.AllocateRequest{Ask: []*pb.ResourceRequest{sized(scenario.Row(2, "*", 1), -1, 1)}}, "InvalidResourceRequestException", "less than 0"},
+		{&pb.AllocateRequest{Ask: []*pb.ResourceRequest{sized(scenario.Row(2, "*", 1), -1, 1)}}, "InvalidResourceRequestException", negative},
 		{&pb.AllocateRequest{Ask: []*pb.ResourceRequest{labelled}}, "InvalidLabelResourceRequestException", "node label not enabled"},
 		{&pb.AllocateRequest{BlacklistRequest: &pb.ResourceBlacklistRequest{BlacklistAdditions: []string{"*"}}},
 			"InvalidResourceBlacklistRequestException", "Cannot add * to the blacklist"},
 		{&pb.AllocateRequest{Release: []*pb.ContainerId{convert.ContainerIDToPB(foreign)}}, "InvalidContainerReleaseException", "not belonging to this application attempt"},
-		{&pb.AllocateRequest{SchedulingRequests: []*pb.SchedulingRequest{{}}}, "YarnException", "cannot handle placement constraints"},
 	} {
 		bad.req.Ask = append(absentHost(1, 1), bad.req.Ask...)
 		_, err := am.TryAllocate(t, bad.req)
@@ -238,6 +243,21 @@ func (Shared) RMFailsTheWholeCallForOneBadRow(t *testing.T, env *scenario.Env) {
 		t.Errorf("a failed call was applied in part: %+v", view)
 	}
 	am.Grant(t, 1) // with the response id unchanged
+}
+
+func (Shared) RMRefusesOrIgnoresConstraintsThatItCannotHandle(t *testing.T, env *scenario.Env) {
+	app, am := env.RawMaster(t)
+	_, err := am.TryAllocate(t, &pb.AllocateRequest{Ask: absentHost(1, 1), SchedulingRequests: []*pb.SchedulingRequest{{}}})
+	pending := 0
+	if env.Has(hadooptest.Constraints) {
+		wantException(t, err, "YarnException", "cannot handle placement constraints")
+	} else {
+		scenario.Must(t, err)
+		pending = 1
+	}
+	if view := env.View(t, app.ID); view.Pending != pending {
+		t.Errorf("%d are pending, want %d", view.Pending, pending)
+	}
 }
 
 func (Shared) RMSendsEachNMTokenOnce(t *testing.T, env *scenario.Env) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/yarnam/yarnam/conf"
 	"github.com/yarnam/yarnam/internal/convert"
+	"github.com/yarnam/yarnam/internal/hadooptest"
 	"github.com/yarnam/yarnam/internal/pb"
 	"github.com/yarnam/yarnam/internal/scenario"
 	"github.com/yarnam/yarnam/records"
@@ -201,6 +202,9 @@ func (Disruptive) RMRestartKeepsWhatRuns(t *testing.T, env *scenario.Env) {
 	}
 	listed := convert.All(am.Register(t).GetContainersFromPreviousAttempts(), convert.ContainerFromPB)
 	slices.SortFunc(listed, func(a, b records.Container) int { return a.ID.Compare(b.ID) })
+	if !env.Has(hadooptest.RecoveredRequestIDs) {
+		survivor.RequestID = -1
+	}
 	if len(listed) != 2 || listed[0].ID != survivor.ID || listed[0].RequestID != survivor.RequestID || !listed[0].Token.IsZero() {
 		t.Errorf("listed %+v, want %v and %v with request ids and no tokens", listed, survivor.ID, startedMeanwhile.ID)
 	}
