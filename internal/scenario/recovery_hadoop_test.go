@@ -13,6 +13,7 @@ import (
 	"github.com/yarnam/yarnam/internal/hadooptest"
 	"github.com/yarnam/yarnam/internal/pb"
 	"github.com/yarnam/yarnam/internal/scenario"
+	"github.com/yarnam/yarnam/records"
 )
 
 // crashJobOnBothNodes runs two tasks on each node. It returns the names of
@@ -64,16 +65,37 @@ func (HadoopOnly) JobSurvivesRMRestartWhileMasterIsDown(t *testing.T, env *scena
 	j.finish(exits)
 }
 
+// awaitPassedOver waits until the scheduler grants on one node and no longer on another, which is
+// paused. Where it schedules between heartbeats, as Hadoop 3.5 does, that takes a few missed ones.
+func awaitPassedOver(t *testing.T, env *scenario.Env, paused, running hadooptest.Daemon) {
+	t.Helper()
+	_, am := amrmUnmanaged(t, env)
+	on := func(node hadooptest.Daemon) records.Request {
+		r := scenario.Small()
+		r.Placement = records.Placement{Hosts: []string{env.Hadoop.Address(node)}, Required: true}
+		return r
+	}
+	scenario.Eventually(t, "the scheduler to pass the paused node over", func() bool {
+		probe := am.MustAsk(t, on(paused), 1)
+		defer probe.Cancel()
+		for range 3 {
+			am.Release(am.Grant(t, on(running), 1)[0].ID)
+		}
+		return probe.Pending() == 1
+	})
+}
+
 // PausedMasterCommitsNothingMore pauses the master's node too, as that would
 // otherwise kill it the moment that it is replaced.
 func (HadoopOnly) PausedMasterCommitsNothingMore(t *testing.T, env *scenario.Env) {
-	j, near, far, home, _ := crashJobOnBothNodes(t, env)
+	j, near, far, home, away := crashJobOnBothNodes(t, env)
 	view := env.View(t, j.app.ID())
 	j.read("beat-1")
 
 	env.Hadoop.SignalContainer(t, view.Master.String(), syscall.SIGSTOP)
 	env.Hadoop.Pause(t, home)
 	t.Cleanup(func() { env.Hadoop.Resume(t, home) })
+	awaitPassedOver(t, env, home, away)
 	j.write("open-2", "")
 	scenario.Must(t, env.Call(t, conf.ClientPort, "failApplicationAttempt",
 		&pb.FailApplicationAttemptRequest{ApplicationAttemptId: convert.AttemptIDToPB(view.Attempt)}, &pb.FailApplicationAttemptResponse{}))
