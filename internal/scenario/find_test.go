@@ -23,7 +23,7 @@ func findClient(t *testing.T, env *scenario.Env) *rm.Client {
 	return client
 }
 
-func (Shared) FindAMAcrossARestart(t *testing.T, env *scenario.Env) {
+func (SharedOnce) FindAMAcrossARestart(t *testing.T, env *scenario.Env) {
 	ctx, staging := scenario.Context(t), env.ScratchURL(t)
 	app := env.SubmitSpec(t, rm.Spec{Program: hadooptest.Build(t, scenario.FindJob), StagingDir: staging})
 	first, err := app.FindAM(ctx)
@@ -48,7 +48,7 @@ func (Shared) FindAMAcrossARestart(t *testing.T, env *scenario.Env) {
 	scenario.FinishFindJob(t, attached)
 }
 
-func (Shared) FindAMThatIsUnmanaged(t *testing.T, env *scenario.Env) {
+func (SharedOnce) FindAMThatIsUnmanaged(t *testing.T, env *scenario.Env) {
 	ctx := scenario.Context(t)
 	app := env.SubmitSpec(t, rm.Spec{Unmanaged: true, NoChangeLog: true})
 	d, err := app.Dialer(ctx)
@@ -70,7 +70,7 @@ func (Shared) FindAMThatIsUnmanaged(t *testing.T, env *scenario.Env) {
 	}
 }
 
-func (Shared) FindAMOnAMRMAlone(t *testing.T, env *scenario.Env) {
+func (SharedOnce) FindAMOnAMRMAlone(t *testing.T, env *scenario.Env) {
 	ctx := scenario.Context(t)
 	app := env.SubmitSpec(t, rm.Spec{Unmanaged: true, NoChangeLog: true})
 	d, err := app.Dialer(ctx)

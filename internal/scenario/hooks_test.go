@@ -42,7 +42,7 @@ func (l *hookLog) hooks() rpc.Hooks {
 	}
 }
 
-func (Shared) HooksAndCountersSeeAJob(t *testing.T, env *scenario.Env) {
+func (SharedOnce) HooksAndCountersSeeAJob(t *testing.T, env *scenario.Env) {
 	ctx := scenario.Context(t)
 	submitted, err := env.SubmitSpec(t, rm.Spec{Unmanaged: true}).Dialer(ctx)
 	scenario.Must(t, err)

@@ -75,7 +75,7 @@ func (j gatedJob) awaitReport(text string) (output string) {
 	return output
 }
 
-func (Shared) LowlevelReportsAndRecovers(t *testing.T, env *scenario.Env) {
+func (SharedOnce) LowlevelReportsAndRecovers(t *testing.T, env *scenario.Env) {
 	const done, failed, killed, unwatched = 0, 1, 2, 3
 	j := startGatedJob(t, env, "-n", "4")
 	j.exit(done, "0")
@@ -111,7 +111,7 @@ func (Shared) LowlevelReportsAndRecovers(t *testing.T, env *scenario.Env) {
 
 // YARN kills a managed master along with its application, so only an unmanaged
 // one shows that it leaves by itself.
-func (Shared) LowlevelObeysShutdown(t *testing.T, env *scenario.Env) {
+func (SharedOnce) LowlevelObeysShutdown(t *testing.T, env *scenario.Env) {
 	j := startGatedJob(t, env, "-unmanaged")
 	j.awaitTry(0, 1)
 	scenario.Must(t, j.app.Kill(scenario.Context(t)))
@@ -119,7 +119,7 @@ func (Shared) LowlevelObeysShutdown(t *testing.T, env *scenario.Env) {
 	env.AwaitIdle(t, j.app.ID())
 }
 
-func (Shared) LowlevelExplainsAnImpossibleSize(t *testing.T, env *scenario.Env) {
+func (SharedOnce) LowlevelExplainsAnImpossibleSize(t *testing.T, env *scenario.Env) {
 	startGatedJob(t, env, "-memory", "1000000").expect(1, "FAILED", "1000000 MB", "8192 MB")
 }
 

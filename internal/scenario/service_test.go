@@ -115,7 +115,7 @@ func getPage(t *testing.T, url string) string {
 	return string(body)
 }
 
-func (Shared) ServiceScalesAndHeals(t *testing.T, env *scenario.Env) {
+func (SharedOnce) ServiceScalesAndHeals(t *testing.T, env *scenario.Env) {
 	s := startGatedService(t, env, "1")
 	s.await("1 of v1", "replica-0 v1 serves")
 
@@ -149,7 +149,7 @@ func (Shared) ServiceScalesAndHeals(t *testing.T, env *scenario.Env) {
 	wantAll(t, s.command(1, "status"), "has ended")
 }
 
-func (Shared) ServiceUpgradeSurvivesACrash(t *testing.T, env *scenario.Env) {
+func (SharedOnce) ServiceUpgradeSurvivesACrash(t *testing.T, env *scenario.Env) {
 	s := startGatedService(t, env, "2")
 	old := s.await("2 of v1", "replica-0 v1 serves", "replica-1 v1 serves")
 	s.command(0, "upgrade", "v2")
@@ -175,7 +175,7 @@ func (Shared) ServiceUpgradeSurvivesACrash(t *testing.T, env *scenario.Env) {
 	}
 }
 
-func (Shared) ServiceRefusesStrangersAndBadOrders(t *testing.T, env *scenario.Env) {
+func (SharedOnce) ServiceRefusesStrangersAndBadOrders(t *testing.T, env *scenario.Env) {
 	s := startGatedService(t, env, "0")
 	am, err := s.app.FindAM(scenario.Context(t))
 	scenario.Must(t, err)

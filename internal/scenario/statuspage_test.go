@@ -42,7 +42,7 @@ type statusTask struct {
 
 // StatusPageShowsRestartAndLostNode reads the page through the ResourceManager's
 // proxy on real Hadoop, and there also in a browser.
-func (Disruptive) StatusPageShowsRestartAndLostNode(t *testing.T, env *scenario.Env) {
+func (DisruptiveOnce) StatusPageShowsRestartAndLostNode(t *testing.T, env *scenario.Env) {
 	j := &statusJob{t: t, env: env, gate: filepath.Join(t.TempDir(), "gate")}
 	nodes := env.Nodes(t)
 	j.app = env.SubmitSpec(t, rm.Spec{

@@ -9,12 +9,21 @@ import (
 	"github.com/yarnam/yarnam/internal/scenario"
 )
 
+// TestCapacity and TestFair rely on parallel subtests starting after all the others have ended.
 func TestCapacity(t *testing.T) {
-	runOnHadoop(t, false)
-	runAll(t, HadoopOnly{}, func(t *testing.T) *scenario.Env { return scenario.OnHadoop(t, scenario.Standard(false)) })
+	alone, together := onStandard(false)
+	runAll(t, Shared{}, together)
+	runAll(t, SharedOnce{}, together)
+	runAll(t, Disruptive{}, alone)
+	runAll(t, DisruptiveOnce{}, alone)
+	runAll(t, HadoopOnly{}, alone)
 }
 
-func TestFair(t *testing.T) { runOnHadoop(t, true) }
+func TestFair(t *testing.T) {
+	alone, together := onStandard(true)
+	runAll(t, Shared{}, together)
+	runAll(t, Disruptive{}, alone)
+}
 
 func TestHurried(t *testing.T) {
 	runAll(t, Hurried{}, func(t *testing.T) *scenario.Env {
@@ -23,12 +32,12 @@ func TestHurried(t *testing.T) {
 	})
 }
 
-// runOnHadoop relies on parallel subtests starting after all the others have ended.
-func runOnHadoop(t *testing.T, fair bool) {
-	t.Helper()
-	runAll(t, Shared{}, func(t *testing.T) *scenario.Env {
+// onStandard returns the two ways for a scenario to get the standard cluster.
+func onStandard(fair bool) (alone, together func(*testing.T) *scenario.Env) {
+	alone = func(t *testing.T) *scenario.Env { return scenario.OnHadoop(t, scenario.Standard(fair)) }
+	together = func(t *testing.T) *scenario.Env {
 		t.Parallel()
-		return scenario.OnHadoop(t, scenario.Standard(fair))
-	})
-	runAll(t, Disruptive{}, func(t *testing.T) *scenario.Env { return scenario.OnHadoop(t, scenario.Standard(fair)) })
+		return alone(t)
+	}
+	return alone, together
 }

@@ -18,6 +18,10 @@ type (
 	Shared struct{}
 	// Disruptive scenarios have the real cluster to themselves, and leave it whole.
 	Disruptive struct{}
+	// SharedOnce and DisruptiveOnce scenarios are those to which the scheduler
+	// makes no difference, so they do not run again on the fair one.
+	SharedOnce     struct{}
+	DisruptiveOnce struct{}
 	// HadoopOnly scenarios run once, on the capacity scheduler's cluster, and have
 	// it to themselves unless they call t.Parallel.
 	HadoopOnly struct{}
@@ -39,7 +43,9 @@ func TestEmbedded(t *testing.T) {
 		return scenario.OnEmbedded(t, nil)
 	}
 	runAll(t, Shared{}, start)
+	runAll(t, SharedOnce{}, start)
 	runAll(t, Disruptive{}, start)
+	runAll(t, DisruptiveOnce{}, start)
 }
 
 // runAll runs each scenario of suite as a subtest.

@@ -11,7 +11,7 @@ import (
 )
 
 // Three members on two nodes: some share a host.
-func (Shared) TrainingRestartsAsAWhole(t *testing.T, env *scenario.Env) {
+func (SharedOnce) TrainingRestartsAsAWhole(t *testing.T, env *scenario.Env) {
 	run := startExample(t, env, "training", "-workers", "2", "-crash", "worker-1")
 	run.expect(0, "y = 1.0000x -0.1667, by 3 members in generation 2\n")
 
