@@ -18,7 +18,8 @@ import (
 // Without one it fails with [ErrNotRunning].
 //
 // Stop a task with [Task.Stop]. A stop through the handle ends just this try,
-// which counts as an interruption.
+// which counts as an interruption. The handle's callbacks take turns with the
+// master's own, so they must be quick, and must not wait for a task.
 func (t *Task) Handle() (h *nm.Handle, err error) {
 	err = t.withTry("reach", func(tr *try) error {
 		h = tr.handle()
