@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -62,15 +64,27 @@ func (j *job) fill(ctx context.Context, m *master.Master) error {
 		return err
 	}
 
-	const extra = 20
-	before = cpuTime()
-	for i := range extra {
+	if err := j.measureExtra(ctx, m); err != nil {
+		return err
+	}
+	return j.die()
+}
+
+// measureExtra runs and forgets one task after another. It takes the median, as
+// the connections of the burst before are being closed meanwhile.
+func (j *job) measureExtra(ctx context.Context, m *master.Master) error {
+	debug.FreeOSMemory() // or the runtime does so meanwhile
+	costs := make([]time.Duration, 21)
+	for i := range costs {
+		before := cpuTime()
 		if err := runAndForget(ctx, m, "extra-"+strconv.Itoa(i)); err != nil {
 			return err
 		}
+		costs[i] = cpuTime() - before
 	}
-	j.figures.add("extra_us", microseconds(cpuTime()-before)/extra)
-	return j.die()
+	slices.Sort(costs)
+	j.figures.add("extra_us", microseconds(costs[len(costs)/2]))
+	return nil
 }
 
 func (j *job) takeOver(ctx context.Context, m *master.Master) error {
