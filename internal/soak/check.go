@@ -8,11 +8,10 @@ import (
 	"time"
 )
 
-// No fault lasts a minute, so these are ample.
-const (
-	leakPatience = 2 * time.Minute // for a container that is of no use to go
-	taskPatience = 5 * time.Minute // for a task to end
-)
+// Patience bounds the wait for a task to end, or an idle container to go. It
+// outlasts a chain of outages on a busy machine, and is less than the ten minutes
+// after which the RM takes back an unused grant by itself.
+const Patience = 5 * time.Minute
 
 // A Report is the judgement of a run, and its figures.
 type Report struct {
@@ -220,15 +219,15 @@ func (a *audit) sighted(e Entry) {
 			}
 		case c.idle.IsZero():
 			c.idle = e.Time
-		case e.Time.Sub(c.idle) > leakPatience && !c.reported:
+		case e.Time.Sub(c.idle) > Patience && !c.reported:
 			c.reported = true
-			a.violate("leaked: the RM has held %s for over %v with nothing to do", a.describe(id), leakPatience)
+			a.violate("leaked: the RM has held %s for over %v with nothing to do", a.describe(id), Patience)
 		}
 	}
 	a.open = slices.DeleteFunc(a.open, func(t *task) bool {
-		overdue := !t.ended() && e.Time.Sub(t.wanted) > taskPatience
+		overdue := !t.ended() && e.Time.Sub(t.wanted) > Patience
 		if overdue {
-			a.violate("lost: %s has not ended in %v; it began tries %v", t.name, taskPatience, t.began)
+			a.violate("lost: %s has not ended in %v; it began tries %v", t.name, Patience, t.began)
 		}
 		return t.ended() || overdue
 	})

@@ -146,13 +146,16 @@ func TestEachViolationIsFound(t *testing.T) {
 		},
 		"the AM broke: panic": func(s *story) { s.add(soak.Entry{Event: soak.Broke, Note: "panic"}) },
 
-		"leaked: the RM has held unlaunched (no try began in it)":  func(s *story) { s.hold(3*time.Minute, "unlaunched") },
-		"leaked: the RM has held endless-1/1 (try 1 of endless-1)": func(s *story) { s.hold(3*time.Minute, "endless-1/1") },
-		"leaked: the RM has held am1":                              func(s *story) { s.hold(3*time.Minute, "am1") },
+		"leaked: the RM has held unlaunched (no try began in it)":  func(s *story) { s.hold(6*time.Minute, "unlaunched") },
+		"leaked: the RM has held endless-1/1 (try 1 of endless-1)": func(s *story) { s.hold(6*time.Minute, "endless-1/1") },
+		"leaked: the RM has held am1":                              func(s *story) { s.hold(6*time.Minute, "am1") },
 		"leaked: the RM has held long-2/1": func(s *story) {
 			s.begin("long-2", 1)
 			s.begin("long-2", 2)
 			s.hold(3*time.Minute, "long-2/1", "long-2/2")
+			s.add(soak.Entry{Event: soak.Exited, Task: "long-2", Try: 2})
+			s.end("long-2", 2, soak.Succeeded)
+			s.hold(3*time.Minute, "long-2/1")
 		},
 		"leaked: the RM still holds short-1/1":  func(s *story) { s.settle(soak.Sighting{Containers: []string{"short-1/1"}}) },
 		"leaked: the process of endless-1/1":    func(s *story) { s.settle(soak.Sighting{Processes: []string{"endless-1/1"}}) },

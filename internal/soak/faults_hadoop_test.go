@@ -110,7 +110,7 @@ func (r *run) spare(t *testing.T) bool {
 	defer r.sparing.Store(false)
 	for r.sleep(time.Second) {
 		age, overtime := time.Since(r.liveAM(t).Time), time.Since(r.began)-*duration
-		if age > 30*time.Second && (age > *duration*2/5 || overtime > 0) || overtime > patience {
+		if age > 30*time.Second && (age > *duration*2/5 || overtime > 0) || overtime > soak.Patience {
 			return true
 		}
 	}

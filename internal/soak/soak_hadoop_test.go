@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -31,8 +32,6 @@ const (
 	nodeManagers = 2
 	dataNodes    = 2
 	maxAttempts  = 1000
-	// patience bounds the wait for anything that must happen.
-	patience = 3 * time.Minute
 )
 
 func TestMain(m *testing.M) { hadooptest.Main(m) }
@@ -212,18 +211,17 @@ func (r *run) entries(t *testing.T) []soak.Entry {
 
 // latest returns the last entry about an event, or the zero entry.
 func (r *run) latest(t *testing.T, event soak.Event) soak.Entry {
-	entries := r.entries(t)
-	for i := len(entries) - 1; i >= 0; i-- {
-		if entries[i].Event == event {
-			return entries[i]
+	for _, e := range slices.Backward(r.entries(t)) {
+		if e.Event == event {
+			return e
 		}
 	}
 	return soak.Entry{}
 }
 
-// await reports whether done came true before the patience or the run ended.
+// await reports whether done came true in time, and while the run went on.
 func (r *run) await(done func() bool) bool {
-	for deadline := time.Now().Add(patience); !done(); {
+	for deadline := time.Now().Add(soak.Patience); !done(); {
 		if time.Now().After(deadline) || !r.sleep(250*time.Millisecond) {
 			return false
 		}
