@@ -3,10 +3,8 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"net"
 
 	"github.com/yarnam/yarnam/conf"
@@ -31,16 +29,16 @@ func (j *job) floor(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	request, replySize, err := firstCall(conn, rm.Protocol, d.Credentials().User())
+	request, err := firstCall(conn, rm.Protocol, d.Credentials().User())
 	if err != nil {
 		return err
 	}
-	reply, before := make([]byte, replySize), cpuTime()
+	reply, before := make([]byte, 4<<10), cpuTime()
 	for range j.count {
 		if _, err := conn.Write(request); err != nil {
 			return err
 		}
-		if _, err := io.ReadFull(conn, reply); err != nil {
+		if _, err := conn.Read(reply); err != nil {
 			return err
 		}
 	}
@@ -48,32 +46,28 @@ func (j *job) floor(ctx context.Context) error {
 	return nil
 }
 
-// firstCall logs in and counts the nodes. It returns that request, and the size of its reply.
-func firstCall(conn net.Conn, protocol, user string) (request []byte, replySize int, err error) {
-	var received bytes.Buffer
-	stream := ipc.NewStream(struct {
-		io.Reader
-		io.Writer
-	}{io.TeeReader(conn, &received), conn}, ipc.ClientSide, ipc.DefaultMaxFrame)
+// firstCall logs in and counts the nodes. It returns that request, which has a short reply.
+func firstCall(conn net.Conn, protocol, user string) (request []byte, err error) {
+	stream, id := ipc.NewStream(conn, ipc.ClientSide, ipc.DefaultMaxFrame), make([]byte, 16)
 	stream.QueuePreamble(ipc.PlainPreamble)
 	login := &pb.IpcConnectionContext{UserInfo: &pb.UserInformation{EffectiveUser: &user}, Protocol: &protocol}
-	if err := stream.WriteMessage(ipc.RequestHeader(ipc.ContextID, nil, -1), login); err != nil {
-		return nil, 0, err
+	if err := stream.WriteMessage(ipc.RequestHeader(ipc.ContextID, id, -1), login); err != nil {
+		return nil, err
 	}
 	method := &pb.RequestHeader{MethodName: new("getClusterMetrics"), DeclaringClassProtocolName: &protocol, ClientProtocolVersion: new(uint64(1))}
 	body, err := ipc.AppendMessages(nil, method, &pb.GetClusterMetricsRequest{})
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	if request, err = ipc.AppendFrame(nil, ipc.RequestHeader(0, make([]byte, 16), 0), body); err != nil {
-		return nil, 0, err
+	if request, err = ipc.AppendFrame(nil, ipc.RequestHeader(0, id, 0), body); err != nil {
+		return nil, err
 	}
 	if _, err := conn.Write(request); err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	var header pb.RpcResponseHeader
 	if _, err = stream.Read(&header); err == nil && header.GetStatus() != pb.RpcResponseHeader_SUCCESS {
 		err = fmt.Errorf("the ResourceManager refuses: %s", header.GetErrorMsg())
 	}
-	return request, received.Len(), err
+	return request, err
 }
