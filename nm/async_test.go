@@ -150,3 +150,67 @@ func TestConnectionsOutlastRoundsOfMoreNodes(t *testing.T) {
 		}
 	})
 }
+
+func TestCallerMayReuseItsLaunchContext(t *testing.T) {
+	withNode(t, func(t *testing.T, r *rig, n *node) {
+		var starts results[*nm.Handle]
+		release := r.occupy(n)
+		want, what := []string{"first", "second"}, records.LaunchContext{Commands: make([]string, 1)}
+		for i, command := range want {
+			what.Commands[0] = command
+			r.StartAsync(n.grant(i+1, ""), what, starts.expect())
+		}
+		release()
+		starts.all(t)
+		var got []string
+		n.set(func() {
+			for _, launched := range n.launches {
+				got = append(got, launched.GetCommand()...)
+			}
+		})
+		if !slices.Equal(got, want) {
+			t.Errorf("the node ran %q, want %q", got, want)
+		}
+	})
+}
+
+func TestCallbackMayBeNil(t *testing.T) {
+	withNode(t, func(t *testing.T, r *rig, n *node) {
+		r.StartAsync(records.Container{Node: n.id}, work, nil) // it has no token
+		r.StartAsync(n.grant(1, ""), work, nil)
+		synctest.Wait()
+		h := r.Attach(n.grant(1, "").ID, n.id)
+		h.StatusAsync(nil)
+		h.StopAsync(0, nil)
+		exit, err := h.Wait(t.Context())
+		if exit.Reason != records.ExitStopped || err != nil {
+			t.Errorf("got %v, %v", exit, err)
+		}
+		h.StopAsync(0, nil) // its exit is known
+	})
+}
+
+func TestDefaultBoundsHoldOnManyNodes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const nodeCount, calls, connections = 600, 256, 512
+		r := newRig(t, nm.Options{})
+		var starts results[*nm.Handle]
+		var releases []func()
+		for range nodeCount {
+			n := r.node()
+			releases = append(releases, n.hold("startContainers"))
+			r.StartAsync(n.grant(len(releases), ""), work, starts.expect())
+		}
+		synctest.Wait()
+		if r.dialled != calls {
+			t.Errorf("%d calls are in flight, want %d", r.dialled, calls)
+		}
+		for _, release := range releases {
+			release()
+		}
+		starts.all(t)
+		if r.mostOpen != connections {
+			t.Errorf("%d connections were open at once, want %d", r.mostOpen, connections)
+		}
+	})
+}

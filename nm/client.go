@@ -96,3 +96,11 @@ func (c *Client) answerAsync(done func()) (cancel func()) {
 	c.courier.post(done)
 	return func() {}
 }
+
+// orIgnore returns a callback that is not nil.
+func orIgnore[T any](done func(T, error)) func(T, error) {
+	if done == nil {
+		return func(T, error) {}
+	}
+	return done
+}

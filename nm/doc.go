@@ -15,7 +15,8 @@
 // waiting forms return to a callback. They take no goroutine for a request, so use them for thousands
 // of containers, or from an event loop.
 //
-//   - The callback is called exactly once, and never within the call that it was given to.
+//   - The callback is called exactly once, and never within the call that it was given to. It may be nil.
+//   - The caller may change its arguments once the call has returned.
 //   - A client's callbacks run one at a time. A slow one delays the others, but no call to a node.
 //     One may use the client, but not close it.
 //   - cancel does what the end of the waiting form's context does. Calling it is optional: every

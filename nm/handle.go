@@ -44,6 +44,7 @@ func (h *Handle) Status(ctx context.Context) (records.Status, error) {
 
 // StatusAsync is [Handle.Status] with a callback. The package overview has the rules.
 func (h *Handle) StatusAsync(done func(records.Status, error)) (cancel func()) {
+	done = orIgnore(done)
 	return h.client.runAsync(h.job(askStatus), func(o outcome) { done(h.statusFrom(o, "status of")) })
 }
 

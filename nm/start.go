@@ -36,6 +36,7 @@ func (c *Client) Start(ctx context.Context, container records.Container, what re
 
 // StartAsync is [Client.Start] with a callback. The package overview has the rules.
 func (c *Client) StartAsync(container records.Container, what records.LaunchContext, done func(*Handle, error)) (cancel func()) {
+	done = orIgnore(done)
 	s := c.beginStart(container)
 	j, err := s.job(container.Token, what)
 	if err != nil {
@@ -94,6 +95,11 @@ func launchContext(what records.LaunchContext) (*pb.ContainerLaunchContext, erro
 	m, err := convert.LaunchContextToPB(what)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadLaunch, err)
+	}
+	// It may be sent after the caller has gone on to change what.
+	m.Command = slices.Clone(m.GetCommand())
+	for _, service := range m.GetServiceData() {
+		service.Value = slices.Clone(service.GetValue())
 	}
 	return m, nil
 }

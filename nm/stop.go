@@ -27,6 +27,7 @@ func (h *Handle) StopGracefully(ctx context.Context, grace time.Duration) (recor
 // StopAsync is [Handle.StopGracefully] with a callback, or [Handle.Stop] if grace is zero. The package
 // overview has the rules.
 func (h *Handle) StopAsync(grace time.Duration, done func(records.Exit, error)) (cancel func()) {
+	done = orIgnore(done)
 	if exit := h.exit.Load(); exit != nil {
 		return h.client.answerAsync(func() { done(*exit, nil) })
 	}
