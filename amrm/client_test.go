@@ -382,6 +382,7 @@ func TestRegisterRefuses(t *testing.T) {
 		}{
 			"Options.Port":       {r.dialer, amrm.Options{Port: 70000}},
 			"Options.Interval":   {r.dialer, amrm.Options{Interval: -1}},
+			"dialer is nil":      {},
 			"no AMRM token":      {dialer: r.cluster.Dialer()},
 			"token is damaged":   {dialer: r.dialer.WithCredentials(damaged)},
 			"already registered": {dialer: r.dialer},
@@ -391,6 +392,12 @@ func TestRegisterRefuses(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestOpenSubmissionNeedsADialer(t *testing.T) {
+	if _, err := amrm.OpenSubmission(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "dialer is nil") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestNothingPrintsAToken(t *testing.T) {

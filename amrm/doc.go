@@ -20,7 +20,8 @@
 //  5. New work is sent at once, coalesced. Heartbeats are quick while an answer
 //     is likely, and then back off to [Options.Interval], also if asks stay pending.
 //  6. A slow caller never makes the attempt expire and loses no event. Events
-//     queue without bound, so a long-lived master must take them.
+//     queue without bound, so a long-lived master must take them. Only the
+//     dialer's [rpc.Hooks] run on the heartbeat's goroutine.
 //  7. The next heartbeat acknowledges completions, unless [Options.ManualAck]
 //     leaves that to the caller.
 //

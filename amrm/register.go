@@ -19,6 +19,8 @@ import (
 	"github.com/yarnam/yarnam/rpc"
 )
 
+var errNoDialer = errors.New("amrm: the dialer is nil; make one with rpc.NewDialer, and share it with package nm")
+
 // A Registration is what the ResourceManager told the attempt when it registered.
 type Registration struct {
 	Attempt records.AttemptID
@@ -45,6 +47,9 @@ type Registration struct {
 // New AMRM and NM tokens are put in the dialer's credentials, each before the
 // event that needs it.
 func Register(ctx context.Context, d *rpc.Dialer, o Options) (*Client, error) {
+	if d == nil {
+		return nil, errNoDialer
+	}
 	config, err := o.tableConfig(d.Config())
 	if err != nil {
 		return nil, err

@@ -32,6 +32,9 @@ type Submission struct {
 // goes on doing so until [Submission.Close]. Call it first, as the tokens of a
 // later attempt may have expired. ctx governs only the opening.
 func OpenSubmission(ctx context.Context, d *rpc.Dialer) (*Submission, error) {
+	if d == nil {
+		return nil, errNoDialer
+	}
 	s := &Submission{ChangeLog: d.Getenv(amenv.ChangeLog), StagingDir: d.Getenv(amenv.StagingDir)}
 	var err error
 	if s.Program, err = amenv.DecodeProgram(d.Getenv); err == nil {
