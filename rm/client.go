@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/yarnam/yarnam/conf"
 	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/internal/nmweb"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
 )
@@ -30,6 +32,10 @@ type Client struct {
 	addresses []string
 	maxWait   time.Duration // the site's; negative is for ever
 	reached   atomic.Bool
+
+	web  func() *nmweb.Client // made on first use
+	open context.Context      // ends at Close
+	shut context.CancelFunc
 }
 
 // New returns a client of the ResourceManagers in d's site files. A nil d finds
@@ -55,6 +61,8 @@ func New(d *rpc.Dialer) (*Client, error) {
 		return nil, fmt.Errorf("rm: %w", err)
 	}
 	c := &Client{dialer: d, fs: fs, addresses: service.Addresses, maxWait: service.Retry.MaxWait}
+	c.web = sync.OnceValue(func() *nmweb.Client { return nmweb.New(d) })
+	c.open, c.shut = context.WithCancel(context.Background())
 	if d.Config().Source(maxWaitKey) == "" {
 		service.Retry.MaxWait = min(service.Retry.MaxWait, firstContactWait)
 	}
@@ -65,7 +73,11 @@ func New(d *rpc.Dialer) (*Client, error) {
 // Close ends the client's connections. Calls in progress and later ones, those
 // of its applications too, fail with [rpc.ErrClosed]. The applications keep
 // running. Close may be repeated.
-func (c *Client) Close() error { return errors.Join(c.rpc.Close(), c.fs.Close()) }
+func (c *Client) Close() error {
+	c.shut()
+	c.web().Close()
+	return errors.Join(c.rpc.Close(), c.fs.Close())
+}
 
 // Attach returns a handle on an application that was submitted earlier, by any
 // program. It does no I/O. If the ResourceManager does not know the id, the

@@ -25,8 +25,8 @@ type NodeOptions struct {
 	Host string
 	// Port is where the node serves. Zero picks a free one.
 	Port int
-	// HTTPPort is the port of the web service that the node claims to have, 8042 by default.
-	// Nothing listens there.
+	// HTTPPort is where the node's web service serves containers' logs. Zero picks a free one,
+	// and a negative number serves nothing, which saves a file descriptor for each node.
 	HTTPPort int
 	// Resource is the node's capacity. It is only counted, not enforced.
 	Resource records.Resource
@@ -55,8 +55,9 @@ type NodeOptions struct {
 }
 
 // A Node is a simulated NodeManager. It speaks the real protocols, checks tokens against the
-// ResourceManager's keys, and answers with Hadoop's replies. It has no web service or auxiliary
-// services, enforces no limits, never queues a container, and localizes only file:// URLs.
+// ResourceManager's keys, and answers with Hadoop's replies. Its web service serves only logs, to
+// anyone. It has no auxiliary services, enforces no limits, never queues a container, and localizes
+// only file:// URLs.
 //
 // Its methods are safe for concurrent use.
 type Node struct{ nm *nodemanager.Node }
@@ -65,16 +66,24 @@ type Node struct{ nm *nodemanager.Node }
 // configuration names. The context governs only the start. The node follows its ResourceManager
 // through restarts, failovers and key rolls until [Node.Close] or [Node.Leave].
 func StartNode(ctx context.Context, d *rpc.Dialer, opts NodeOptions) (*Node, error) {
-	listener, id, err := opts.bind(ctx)
+	listener, id, err := opts.bind(ctx, opts.Port)
 	if err != nil {
 		return nil, fmt.Errorf("yarntest: %w", err)
+	}
+	var web net.Listener
+	var webID records.NodeID // without a service its port is 0, which nobody can dial
+	if opts.HTTPPort >= 0 {
+		if web, webID, err = opts.bind(ctx, opts.HTTPPort); err != nil {
+			return nil, errors.Join(fmt.Errorf("yarntest: %w", err), listener.Close())
+		}
 	}
 	if opts.Resource.IsZero() {
 		opts.Resource = records.Resource{MemoryMB: 8192, VCores: 8}
 	}
 	nm, err := nodemanager.Start(ctx, d, listener, nodemanager.Config{
 		ID:         id,
-		HTTPPort:   cmp.Or(opts.HTTPPort, 8042),
+		HTTPPort:   webID.Port,
+		Web:        web,
 		Resource:   opts.Resource,
 		Label:      opts.Label,
 		Dir:        opts.Dir,
@@ -89,9 +98,9 @@ func StartNode(ctx context.Context, d *rpc.Dialer, opts NodeOptions) (*Node, err
 	return &Node{nm}, nil
 }
 
-// bind opens the node's listener, and returns it with the id that follows from it.
-func (o NodeOptions) bind(ctx context.Context) (net.Listener, records.NodeID, error) {
-	id := records.NodeID{Host: cmp.Or(o.Host, "127.0.0.1"), Port: o.Port}
+// bind opens a listener of the node's, and returns it with the id that follows from it.
+func (o NodeOptions) bind(ctx context.Context, port int) (net.Listener, records.NodeID, error) {
+	id := records.NodeID{Host: cmp.Or(o.Host, "127.0.0.1"), Port: port}
 	if o.listen == nil {
 		o.listen = func(address string) (net.Listener, error) { return new(net.ListenConfig).Listen(ctx, "tcp", address) }
 	}

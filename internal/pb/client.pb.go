@@ -1517,6 +1517,94 @@ func (x *GetContainersResponse) GetContainers() []*ContainerReport {
 	return nil
 }
 
+type GetContainerReportRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ContainerId   *ContainerId           `protobuf:"bytes,1,opt,name=container_id,json=containerId" json:"container_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetContainerReportRequest) Reset() {
+	*x = GetContainerReportRequest{}
+	mi := &file_yarnam_client_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetContainerReportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetContainerReportRequest) ProtoMessage() {}
+
+func (x *GetContainerReportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnam_client_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetContainerReportRequest.ProtoReflect.Descriptor instead.
+func (*GetContainerReportRequest) Descriptor() ([]byte, []int) {
+	return file_yarnam_client_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *GetContainerReportRequest) GetContainerId() *ContainerId {
+	if x != nil {
+		return x.ContainerId
+	}
+	return nil
+}
+
+type GetContainerReportResponse struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	ContainerReport *ContainerReport       `protobuf:"bytes,1,opt,name=container_report,json=containerReport" json:"container_report,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *GetContainerReportResponse) Reset() {
+	*x = GetContainerReportResponse{}
+	mi := &file_yarnam_client_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetContainerReportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetContainerReportResponse) ProtoMessage() {}
+
+func (x *GetContainerReportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnam_client_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetContainerReportResponse.ProtoReflect.Descriptor instead.
+func (*GetContainerReportResponse) Descriptor() ([]byte, []int) {
+	return file_yarnam_client_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *GetContainerReportResponse) GetContainerReport() *ContainerReport {
+	if x != nil {
+		return x.ContainerReport
+	}
+	return nil
+}
+
 type ContainerReport struct {
 	state               protoimpl.MessageState `protogen:"open.v1"`
 	ContainerId         *ContainerId           `protobuf:"bytes,1,opt,name=container_id,json=containerId" json:"container_id,omitempty"`
@@ -1540,7 +1628,7 @@ const (
 
 func (x *ContainerReport) Reset() {
 	*x = ContainerReport{}
-	mi := &file_yarnam_client_proto_msgTypes[17]
+	mi := &file_yarnam_client_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1552,7 +1640,7 @@ func (x *ContainerReport) String() string {
 func (*ContainerReport) ProtoMessage() {}
 
 func (x *ContainerReport) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[17]
+	mi := &file_yarnam_client_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1565,7 +1653,7 @@ func (x *ContainerReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerReport.ProtoReflect.Descriptor instead.
 func (*ContainerReport) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{17}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ContainerReport) GetContainerId() *ContainerId {
@@ -1647,7 +1735,7 @@ type FailApplicationAttemptRequest struct {
 
 func (x *FailApplicationAttemptRequest) Reset() {
 	*x = FailApplicationAttemptRequest{}
-	mi := &file_yarnam_client_proto_msgTypes[18]
+	mi := &file_yarnam_client_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1659,7 +1747,7 @@ func (x *FailApplicationAttemptRequest) String() string {
 func (*FailApplicationAttemptRequest) ProtoMessage() {}
 
 func (x *FailApplicationAttemptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[18]
+	mi := &file_yarnam_client_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1672,7 +1760,7 @@ func (x *FailApplicationAttemptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailApplicationAttemptRequest.ProtoReflect.Descriptor instead.
 func (*FailApplicationAttemptRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{18}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *FailApplicationAttemptRequest) GetApplicationAttemptId() *ApplicationAttemptId {
@@ -1690,7 +1778,7 @@ type FailApplicationAttemptResponse struct {
 
 func (x *FailApplicationAttemptResponse) Reset() {
 	*x = FailApplicationAttemptResponse{}
-	mi := &file_yarnam_client_proto_msgTypes[19]
+	mi := &file_yarnam_client_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1702,7 +1790,7 @@ func (x *FailApplicationAttemptResponse) String() string {
 func (*FailApplicationAttemptResponse) ProtoMessage() {}
 
 func (x *FailApplicationAttemptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[19]
+	mi := &file_yarnam_client_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1715,7 +1803,7 @@ func (x *FailApplicationAttemptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailApplicationAttemptResponse.ProtoReflect.Descriptor instead.
 func (*FailApplicationAttemptResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{19}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{21}
 }
 
 type KillApplicationRequest struct {
@@ -1728,7 +1816,7 @@ type KillApplicationRequest struct {
 
 func (x *KillApplicationRequest) Reset() {
 	*x = KillApplicationRequest{}
-	mi := &file_yarnam_client_proto_msgTypes[20]
+	mi := &file_yarnam_client_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1740,7 +1828,7 @@ func (x *KillApplicationRequest) String() string {
 func (*KillApplicationRequest) ProtoMessage() {}
 
 func (x *KillApplicationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[20]
+	mi := &file_yarnam_client_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1753,7 +1841,7 @@ func (x *KillApplicationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillApplicationRequest.ProtoReflect.Descriptor instead.
 func (*KillApplicationRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{20}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *KillApplicationRequest) GetApplicationId() *ApplicationId {
@@ -1784,7 +1872,7 @@ const (
 
 func (x *KillApplicationResponse) Reset() {
 	*x = KillApplicationResponse{}
-	mi := &file_yarnam_client_proto_msgTypes[21]
+	mi := &file_yarnam_client_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1796,7 +1884,7 @@ func (x *KillApplicationResponse) String() string {
 func (*KillApplicationResponse) ProtoMessage() {}
 
 func (x *KillApplicationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[21]
+	mi := &file_yarnam_client_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1809,7 +1897,7 @@ func (x *KillApplicationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillApplicationResponse.ProtoReflect.Descriptor instead.
 func (*KillApplicationResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{21}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *KillApplicationResponse) GetIsKillCompleted() bool {
@@ -1829,7 +1917,7 @@ type GetApplicationsRequest struct {
 
 func (x *GetApplicationsRequest) Reset() {
 	*x = GetApplicationsRequest{}
-	mi := &file_yarnam_client_proto_msgTypes[22]
+	mi := &file_yarnam_client_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1841,7 +1929,7 @@ func (x *GetApplicationsRequest) String() string {
 func (*GetApplicationsRequest) ProtoMessage() {}
 
 func (x *GetApplicationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[22]
+	mi := &file_yarnam_client_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1854,7 +1942,7 @@ func (x *GetApplicationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApplicationsRequest.ProtoReflect.Descriptor instead.
 func (*GetApplicationsRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{22}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GetApplicationsRequest) GetApplicationTypes() []string {
@@ -1880,7 +1968,7 @@ type GetApplicationsResponse struct {
 
 func (x *GetApplicationsResponse) Reset() {
 	*x = GetApplicationsResponse{}
-	mi := &file_yarnam_client_proto_msgTypes[23]
+	mi := &file_yarnam_client_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1892,7 +1980,7 @@ func (x *GetApplicationsResponse) String() string {
 func (*GetApplicationsResponse) ProtoMessage() {}
 
 func (x *GetApplicationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[23]
+	mi := &file_yarnam_client_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1905,7 +1993,7 @@ func (x *GetApplicationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApplicationsResponse.ProtoReflect.Descriptor instead.
 func (*GetApplicationsResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{23}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetApplicationsResponse) GetApplications() []*ApplicationReport {
@@ -1923,7 +2011,7 @@ type GetClusterMetricsRequest struct {
 
 func (x *GetClusterMetricsRequest) Reset() {
 	*x = GetClusterMetricsRequest{}
-	mi := &file_yarnam_client_proto_msgTypes[24]
+	mi := &file_yarnam_client_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1935,7 +2023,7 @@ func (x *GetClusterMetricsRequest) String() string {
 func (*GetClusterMetricsRequest) ProtoMessage() {}
 
 func (x *GetClusterMetricsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[24]
+	mi := &file_yarnam_client_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1948,7 +2036,7 @@ func (x *GetClusterMetricsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterMetricsRequest.ProtoReflect.Descriptor instead.
 func (*GetClusterMetricsRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{24}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{26}
 }
 
 type GetClusterMetricsResponse struct {
@@ -1960,7 +2048,7 @@ type GetClusterMetricsResponse struct {
 
 func (x *GetClusterMetricsResponse) Reset() {
 	*x = GetClusterMetricsResponse{}
-	mi := &file_yarnam_client_proto_msgTypes[25]
+	mi := &file_yarnam_client_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1972,7 +2060,7 @@ func (x *GetClusterMetricsResponse) String() string {
 func (*GetClusterMetricsResponse) ProtoMessage() {}
 
 func (x *GetClusterMetricsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[25]
+	mi := &file_yarnam_client_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1985,7 +2073,7 @@ func (x *GetClusterMetricsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterMetricsResponse.ProtoReflect.Descriptor instead.
 func (*GetClusterMetricsResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{25}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetClusterMetricsResponse) GetClusterMetrics() *YarnClusterMetrics {
@@ -2011,7 +2099,7 @@ type YarnClusterMetrics struct {
 
 func (x *YarnClusterMetrics) Reset() {
 	*x = YarnClusterMetrics{}
-	mi := &file_yarnam_client_proto_msgTypes[26]
+	mi := &file_yarnam_client_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2023,7 +2111,7 @@ func (x *YarnClusterMetrics) String() string {
 func (*YarnClusterMetrics) ProtoMessage() {}
 
 func (x *YarnClusterMetrics) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[26]
+	mi := &file_yarnam_client_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2036,7 +2124,7 @@ func (x *YarnClusterMetrics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use YarnClusterMetrics.ProtoReflect.Descriptor instead.
 func (*YarnClusterMetrics) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{26}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *YarnClusterMetrics) GetNumNodeManagers() int32 {
@@ -2104,7 +2192,7 @@ type GetClusterNodesRequest struct {
 
 func (x *GetClusterNodesRequest) Reset() {
 	*x = GetClusterNodesRequest{}
-	mi := &file_yarnam_client_proto_msgTypes[27]
+	mi := &file_yarnam_client_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2116,7 +2204,7 @@ func (x *GetClusterNodesRequest) String() string {
 func (*GetClusterNodesRequest) ProtoMessage() {}
 
 func (x *GetClusterNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[27]
+	mi := &file_yarnam_client_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2129,7 +2217,7 @@ func (x *GetClusterNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterNodesRequest.ProtoReflect.Descriptor instead.
 func (*GetClusterNodesRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{27}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetClusterNodesRequest) GetNodeStates() []NodeState {
@@ -2148,7 +2236,7 @@ type GetClusterNodesResponse struct {
 
 func (x *GetClusterNodesResponse) Reset() {
 	*x = GetClusterNodesResponse{}
-	mi := &file_yarnam_client_proto_msgTypes[28]
+	mi := &file_yarnam_client_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2160,7 +2248,7 @@ func (x *GetClusterNodesResponse) String() string {
 func (*GetClusterNodesResponse) ProtoMessage() {}
 
 func (x *GetClusterNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[28]
+	mi := &file_yarnam_client_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2173,7 +2261,7 @@ func (x *GetClusterNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterNodesResponse.ProtoReflect.Descriptor instead.
 func (*GetClusterNodesResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{28}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetClusterNodesResponse) GetNodeReports() []*NodeReport {
@@ -2194,7 +2282,7 @@ type GetQueueInfoRequest struct {
 
 func (x *GetQueueInfoRequest) Reset() {
 	*x = GetQueueInfoRequest{}
-	mi := &file_yarnam_client_proto_msgTypes[29]
+	mi := &file_yarnam_client_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2206,7 +2294,7 @@ func (x *GetQueueInfoRequest) String() string {
 func (*GetQueueInfoRequest) ProtoMessage() {}
 
 func (x *GetQueueInfoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[29]
+	mi := &file_yarnam_client_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2219,7 +2307,7 @@ func (x *GetQueueInfoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetQueueInfoRequest.ProtoReflect.Descriptor instead.
 func (*GetQueueInfoRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{29}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetQueueInfoRequest) GetQueueName() string {
@@ -2252,7 +2340,7 @@ type GetQueueInfoResponse struct {
 
 func (x *GetQueueInfoResponse) Reset() {
 	*x = GetQueueInfoResponse{}
-	mi := &file_yarnam_client_proto_msgTypes[30]
+	mi := &file_yarnam_client_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2264,7 +2352,7 @@ func (x *GetQueueInfoResponse) String() string {
 func (*GetQueueInfoResponse) ProtoMessage() {}
 
 func (x *GetQueueInfoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[30]
+	mi := &file_yarnam_client_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2277,7 +2365,7 @@ func (x *GetQueueInfoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetQueueInfoResponse.ProtoReflect.Descriptor instead.
 func (*GetQueueInfoResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{30}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetQueueInfoResponse) GetQueueInfo() *QueueInfo {
@@ -2305,7 +2393,7 @@ type QueueInfo struct {
 
 func (x *QueueInfo) Reset() {
 	*x = QueueInfo{}
-	mi := &file_yarnam_client_proto_msgTypes[31]
+	mi := &file_yarnam_client_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2317,7 +2405,7 @@ func (x *QueueInfo) String() string {
 func (*QueueInfo) ProtoMessage() {}
 
 func (x *QueueInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[31]
+	mi := &file_yarnam_client_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2330,7 +2418,7 @@ func (x *QueueInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueInfo.ProtoReflect.Descriptor instead.
 func (*QueueInfo) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{31}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *QueueInfo) GetQueueName() string {
@@ -2419,7 +2507,7 @@ type QueueStatistics struct {
 
 func (x *QueueStatistics) Reset() {
 	*x = QueueStatistics{}
-	mi := &file_yarnam_client_proto_msgTypes[32]
+	mi := &file_yarnam_client_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2431,7 +2519,7 @@ func (x *QueueStatistics) String() string {
 func (*QueueStatistics) ProtoMessage() {}
 
 func (x *QueueStatistics) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[32]
+	mi := &file_yarnam_client_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2444,7 +2532,7 @@ func (x *QueueStatistics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueStatistics.ProtoReflect.Descriptor instead.
 func (*QueueStatistics) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{32}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *QueueStatistics) GetNumAppsRunning() int64 {
@@ -2511,7 +2599,7 @@ type GetAllResourceTypeInfoRequest struct {
 
 func (x *GetAllResourceTypeInfoRequest) Reset() {
 	*x = GetAllResourceTypeInfoRequest{}
-	mi := &file_yarnam_client_proto_msgTypes[33]
+	mi := &file_yarnam_client_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2523,7 +2611,7 @@ func (x *GetAllResourceTypeInfoRequest) String() string {
 func (*GetAllResourceTypeInfoRequest) ProtoMessage() {}
 
 func (x *GetAllResourceTypeInfoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[33]
+	mi := &file_yarnam_client_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2536,7 +2624,7 @@ func (x *GetAllResourceTypeInfoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAllResourceTypeInfoRequest.ProtoReflect.Descriptor instead.
 func (*GetAllResourceTypeInfoRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{33}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{35}
 }
 
 type GetAllResourceTypeInfoResponse struct {
@@ -2548,7 +2636,7 @@ type GetAllResourceTypeInfoResponse struct {
 
 func (x *GetAllResourceTypeInfoResponse) Reset() {
 	*x = GetAllResourceTypeInfoResponse{}
-	mi := &file_yarnam_client_proto_msgTypes[34]
+	mi := &file_yarnam_client_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2560,7 +2648,7 @@ func (x *GetAllResourceTypeInfoResponse) String() string {
 func (*GetAllResourceTypeInfoResponse) ProtoMessage() {}
 
 func (x *GetAllResourceTypeInfoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_client_proto_msgTypes[34]
+	mi := &file_yarnam_client_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2573,7 +2661,7 @@ func (x *GetAllResourceTypeInfoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAllResourceTypeInfoResponse.ProtoReflect.Descriptor instead.
 func (*GetAllResourceTypeInfoResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_client_proto_rawDescGZIP(), []int{34}
+	return file_yarnam_client_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *GetAllResourceTypeInfoResponse) GetResourceTypeInfo() []*ResourceTypeInfo {
@@ -2682,7 +2770,11 @@ const file_yarnam_client_proto_rawDesc = "" +
 	"\x15GetContainersResponse\x127\n" +
 	"\n" +
 	"containers\x18\x01 \x03(\v2\x17.yarnam.ContainerReportR\n" +
-	"containers\"\xfe\x03\n" +
+	"containers\"S\n" +
+	"\x19GetContainerReportRequest\x126\n" +
+	"\fcontainer_id\x18\x01 \x01(\v2\x13.yarnam.ContainerIdR\vcontainerId\"`\n" +
+	"\x1aGetContainerReportResponse\x12B\n" +
+	"\x10container_report\x18\x01 \x01(\v2\x17.yarnam.ContainerReportR\x0fcontainerReport\"\xfe\x03\n" +
 	"\x0fContainerReport\x126\n" +
 	"\fcontainer_id\x18\x01 \x01(\v2\x13.yarnam.ContainerIdR\vcontainerId\x12,\n" +
 	"\bresource\x18\x02 \x01(\v2\x10.yarnam.ResourceR\bresource\x12'\n" +
@@ -2815,7 +2907,7 @@ func file_yarnam_client_proto_rawDescGZIP() []byte {
 }
 
 var file_yarnam_client_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_yarnam_client_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_yarnam_client_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_yarnam_client_proto_goTypes = []any{
 	(ApplicationTimeoutType)(0),                 // 0: yarnam.ApplicationTimeoutType
 	(YarnApplicationState)(0),                   // 1: yarnam.YarnApplicationState
@@ -2839,96 +2931,100 @@ var file_yarnam_client_proto_goTypes = []any{
 	(*ApplicationAttemptReport)(nil),            // 19: yarnam.ApplicationAttemptReport
 	(*GetContainersRequest)(nil),                // 20: yarnam.GetContainersRequest
 	(*GetContainersResponse)(nil),               // 21: yarnam.GetContainersResponse
-	(*ContainerReport)(nil),                     // 22: yarnam.ContainerReport
-	(*FailApplicationAttemptRequest)(nil),       // 23: yarnam.FailApplicationAttemptRequest
-	(*FailApplicationAttemptResponse)(nil),      // 24: yarnam.FailApplicationAttemptResponse
-	(*KillApplicationRequest)(nil),              // 25: yarnam.KillApplicationRequest
-	(*KillApplicationResponse)(nil),             // 26: yarnam.KillApplicationResponse
-	(*GetApplicationsRequest)(nil),              // 27: yarnam.GetApplicationsRequest
-	(*GetApplicationsResponse)(nil),             // 28: yarnam.GetApplicationsResponse
-	(*GetClusterMetricsRequest)(nil),            // 29: yarnam.GetClusterMetricsRequest
-	(*GetClusterMetricsResponse)(nil),           // 30: yarnam.GetClusterMetricsResponse
-	(*YarnClusterMetrics)(nil),                  // 31: yarnam.YarnClusterMetrics
-	(*GetClusterNodesRequest)(nil),              // 32: yarnam.GetClusterNodesRequest
-	(*GetClusterNodesResponse)(nil),             // 33: yarnam.GetClusterNodesResponse
-	(*GetQueueInfoRequest)(nil),                 // 34: yarnam.GetQueueInfoRequest
-	(*GetQueueInfoResponse)(nil),                // 35: yarnam.GetQueueInfoResponse
-	(*QueueInfo)(nil),                           // 36: yarnam.QueueInfo
-	(*QueueStatistics)(nil),                     // 37: yarnam.QueueStatistics
-	(*GetAllResourceTypeInfoRequest)(nil),       // 38: yarnam.GetAllResourceTypeInfoRequest
-	(*GetAllResourceTypeInfoResponse)(nil),      // 39: yarnam.GetAllResourceTypeInfoResponse
-	(*ApplicationId)(nil),                       // 40: yarnam.ApplicationId
-	(*Resource)(nil),                            // 41: yarnam.Resource
-	(*Priority)(nil),                            // 42: yarnam.Priority
-	(*ContainerLaunchContext)(nil),              // 43: yarnam.ContainerLaunchContext
-	(*LogAggregationContext)(nil),               // 44: yarnam.LogAggregationContext
-	(*ResourceRequest)(nil),                     // 45: yarnam.ResourceRequest
-	(FinalApplicationStatus)(0),                 // 46: yarnam.FinalApplicationStatus
-	(*ApplicationAttemptId)(nil),                // 47: yarnam.ApplicationAttemptId
-	(*Token)(nil),                               // 48: yarnam.Token
-	(*ContainerId)(nil),                         // 49: yarnam.ContainerId
-	(*NodeId)(nil),                              // 50: yarnam.NodeId
-	(ContainerState)(0),                         // 51: yarnam.ContainerState
-	(ExecutionType)(0),                          // 52: yarnam.ExecutionType
-	(NodeState)(0),                              // 53: yarnam.NodeState
-	(*NodeReport)(nil),                          // 54: yarnam.NodeReport
-	(*ResourceTypeInfo)(nil),                    // 55: yarnam.ResourceTypeInfo
+	(*GetContainerReportRequest)(nil),           // 22: yarnam.GetContainerReportRequest
+	(*GetContainerReportResponse)(nil),          // 23: yarnam.GetContainerReportResponse
+	(*ContainerReport)(nil),                     // 24: yarnam.ContainerReport
+	(*FailApplicationAttemptRequest)(nil),       // 25: yarnam.FailApplicationAttemptRequest
+	(*FailApplicationAttemptResponse)(nil),      // 26: yarnam.FailApplicationAttemptResponse
+	(*KillApplicationRequest)(nil),              // 27: yarnam.KillApplicationRequest
+	(*KillApplicationResponse)(nil),             // 28: yarnam.KillApplicationResponse
+	(*GetApplicationsRequest)(nil),              // 29: yarnam.GetApplicationsRequest
+	(*GetApplicationsResponse)(nil),             // 30: yarnam.GetApplicationsResponse
+	(*GetClusterMetricsRequest)(nil),            // 31: yarnam.GetClusterMetricsRequest
+	(*GetClusterMetricsResponse)(nil),           // 32: yarnam.GetClusterMetricsResponse
+	(*YarnClusterMetrics)(nil),                  // 33: yarnam.YarnClusterMetrics
+	(*GetClusterNodesRequest)(nil),              // 34: yarnam.GetClusterNodesRequest
+	(*GetClusterNodesResponse)(nil),             // 35: yarnam.GetClusterNodesResponse
+	(*GetQueueInfoRequest)(nil),                 // 36: yarnam.GetQueueInfoRequest
+	(*GetQueueInfoResponse)(nil),                // 37: yarnam.GetQueueInfoResponse
+	(*QueueInfo)(nil),                           // 38: yarnam.QueueInfo
+	(*QueueStatistics)(nil),                     // 39: yarnam.QueueStatistics
+	(*GetAllResourceTypeInfoRequest)(nil),       // 40: yarnam.GetAllResourceTypeInfoRequest
+	(*GetAllResourceTypeInfoResponse)(nil),      // 41: yarnam.GetAllResourceTypeInfoResponse
+	(*ApplicationId)(nil),                       // 42: yarnam.ApplicationId
+	(*Resource)(nil),                            // 43: yarnam.Resource
+	(*Priority)(nil),                            // 44: yarnam.Priority
+	(*ContainerLaunchContext)(nil),              // 45: yarnam.ContainerLaunchContext
+	(*LogAggregationContext)(nil),               // 46: yarnam.LogAggregationContext
+	(*ResourceRequest)(nil),                     // 47: yarnam.ResourceRequest
+	(FinalApplicationStatus)(0),                 // 48: yarnam.FinalApplicationStatus
+	(*ApplicationAttemptId)(nil),                // 49: yarnam.ApplicationAttemptId
+	(*Token)(nil),                               // 50: yarnam.Token
+	(*ContainerId)(nil),                         // 51: yarnam.ContainerId
+	(*NodeId)(nil),                              // 52: yarnam.NodeId
+	(ContainerState)(0),                         // 53: yarnam.ContainerState
+	(ExecutionType)(0),                          // 54: yarnam.ExecutionType
+	(NodeState)(0),                              // 55: yarnam.NodeState
+	(*NodeReport)(nil),                          // 56: yarnam.NodeReport
+	(*ResourceTypeInfo)(nil),                    // 57: yarnam.ResourceTypeInfo
 }
 var file_yarnam_client_proto_depIdxs = []int32{
-	40, // 0: yarnam.GetNewApplicationResponse.application_id:type_name -> yarnam.ApplicationId
-	41, // 1: yarnam.GetNewApplicationResponse.maximumCapability:type_name -> yarnam.Resource
+	42, // 0: yarnam.GetNewApplicationResponse.application_id:type_name -> yarnam.ApplicationId
+	43, // 1: yarnam.GetNewApplicationResponse.maximumCapability:type_name -> yarnam.Resource
 	8,  // 2: yarnam.SubmitApplicationRequest.application_submission_context:type_name -> yarnam.ApplicationSubmissionContext
-	40, // 3: yarnam.ApplicationSubmissionContext.application_id:type_name -> yarnam.ApplicationId
-	42, // 4: yarnam.ApplicationSubmissionContext.priority:type_name -> yarnam.Priority
-	43, // 5: yarnam.ApplicationSubmissionContext.am_container_spec:type_name -> yarnam.ContainerLaunchContext
-	41, // 6: yarnam.ApplicationSubmissionContext.resource:type_name -> yarnam.Resource
-	44, // 7: yarnam.ApplicationSubmissionContext.log_aggregation_context:type_name -> yarnam.LogAggregationContext
-	45, // 8: yarnam.ApplicationSubmissionContext.am_container_resource_request:type_name -> yarnam.ResourceRequest
+	42, // 3: yarnam.ApplicationSubmissionContext.application_id:type_name -> yarnam.ApplicationId
+	44, // 4: yarnam.ApplicationSubmissionContext.priority:type_name -> yarnam.Priority
+	45, // 5: yarnam.ApplicationSubmissionContext.am_container_spec:type_name -> yarnam.ContainerLaunchContext
+	43, // 6: yarnam.ApplicationSubmissionContext.resource:type_name -> yarnam.Resource
+	46, // 7: yarnam.ApplicationSubmissionContext.log_aggregation_context:type_name -> yarnam.LogAggregationContext
+	47, // 8: yarnam.ApplicationSubmissionContext.am_container_resource_request:type_name -> yarnam.ResourceRequest
 	9,  // 9: yarnam.ApplicationSubmissionContext.application_timeouts:type_name -> yarnam.ApplicationTimeoutMap
 	0,  // 10: yarnam.ApplicationTimeoutMap.application_timeout_type:type_name -> yarnam.ApplicationTimeoutType
-	40, // 11: yarnam.GetApplicationReportRequest.application_id:type_name -> yarnam.ApplicationId
+	42, // 11: yarnam.GetApplicationReportRequest.application_id:type_name -> yarnam.ApplicationId
 	13, // 12: yarnam.GetApplicationReportResponse.application_report:type_name -> yarnam.ApplicationReport
-	40, // 13: yarnam.ApplicationReport.applicationId:type_name -> yarnam.ApplicationId
+	42, // 13: yarnam.ApplicationReport.applicationId:type_name -> yarnam.ApplicationId
 	1,  // 14: yarnam.ApplicationReport.yarn_application_state:type_name -> yarnam.YarnApplicationState
-	46, // 15: yarnam.ApplicationReport.final_application_status:type_name -> yarnam.FinalApplicationStatus
+	48, // 15: yarnam.ApplicationReport.final_application_status:type_name -> yarnam.FinalApplicationStatus
 	14, // 16: yarnam.ApplicationReport.app_resource_Usage:type_name -> yarnam.ApplicationResourceUsageReport
-	47, // 17: yarnam.ApplicationReport.currentApplicationAttemptId:type_name -> yarnam.ApplicationAttemptId
-	48, // 18: yarnam.ApplicationReport.am_rm_token:type_name -> yarnam.Token
+	49, // 17: yarnam.ApplicationReport.currentApplicationAttemptId:type_name -> yarnam.ApplicationAttemptId
+	50, // 18: yarnam.ApplicationReport.am_rm_token:type_name -> yarnam.Token
 	2,  // 19: yarnam.ApplicationReport.log_aggregation_status:type_name -> yarnam.LogAggregationStatus
-	42, // 20: yarnam.ApplicationReport.priority:type_name -> yarnam.Priority
-	41, // 21: yarnam.ApplicationResourceUsageReport.used_resources:type_name -> yarnam.Resource
-	47, // 22: yarnam.GetApplicationAttemptReportRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
+	44, // 20: yarnam.ApplicationReport.priority:type_name -> yarnam.Priority
+	43, // 21: yarnam.ApplicationResourceUsageReport.used_resources:type_name -> yarnam.Resource
+	49, // 22: yarnam.GetApplicationAttemptReportRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
 	19, // 23: yarnam.GetApplicationAttemptReportResponse.application_attempt_report:type_name -> yarnam.ApplicationAttemptReport
-	40, // 24: yarnam.GetApplicationAttemptsRequest.application_id:type_name -> yarnam.ApplicationId
+	42, // 24: yarnam.GetApplicationAttemptsRequest.application_id:type_name -> yarnam.ApplicationId
 	19, // 25: yarnam.GetApplicationAttemptsResponse.application_attempts:type_name -> yarnam.ApplicationAttemptReport
-	47, // 26: yarnam.ApplicationAttemptReport.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
+	49, // 26: yarnam.ApplicationAttemptReport.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
 	3,  // 27: yarnam.ApplicationAttemptReport.yarn_application_attempt_state:type_name -> yarnam.YarnApplicationAttemptState
-	49, // 28: yarnam.ApplicationAttemptReport.am_container_id:type_name -> yarnam.ContainerId
-	47, // 29: yarnam.GetContainersRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
-	22, // 30: yarnam.GetContainersResponse.containers:type_name -> yarnam.ContainerReport
-	49, // 31: yarnam.ContainerReport.container_id:type_name -> yarnam.ContainerId
-	41, // 32: yarnam.ContainerReport.resource:type_name -> yarnam.Resource
-	50, // 33: yarnam.ContainerReport.node_id:type_name -> yarnam.NodeId
-	42, // 34: yarnam.ContainerReport.priority:type_name -> yarnam.Priority
-	51, // 35: yarnam.ContainerReport.container_state:type_name -> yarnam.ContainerState
-	52, // 36: yarnam.ContainerReport.executionType:type_name -> yarnam.ExecutionType
-	47, // 37: yarnam.FailApplicationAttemptRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
-	40, // 38: yarnam.KillApplicationRequest.application_id:type_name -> yarnam.ApplicationId
-	1,  // 39: yarnam.GetApplicationsRequest.application_states:type_name -> yarnam.YarnApplicationState
-	13, // 40: yarnam.GetApplicationsResponse.applications:type_name -> yarnam.ApplicationReport
-	31, // 41: yarnam.GetClusterMetricsResponse.cluster_metrics:type_name -> yarnam.YarnClusterMetrics
-	53, // 42: yarnam.GetClusterNodesRequest.nodeStates:type_name -> yarnam.NodeState
-	54, // 43: yarnam.GetClusterNodesResponse.nodeReports:type_name -> yarnam.NodeReport
-	36, // 44: yarnam.GetQueueInfoResponse.queueInfo:type_name -> yarnam.QueueInfo
-	4,  // 45: yarnam.QueueInfo.state:type_name -> yarnam.QueueState
-	36, // 46: yarnam.QueueInfo.childQueues:type_name -> yarnam.QueueInfo
-	37, // 47: yarnam.QueueInfo.queueStatistics:type_name -> yarnam.QueueStatistics
-	55, // 48: yarnam.GetAllResourceTypeInfoResponse.resource_type_info:type_name -> yarnam.ResourceTypeInfo
-	49, // [49:49] is the sub-list for method output_type
-	49, // [49:49] is the sub-list for method input_type
-	49, // [49:49] is the sub-list for extension type_name
-	49, // [49:49] is the sub-list for extension extendee
-	0,  // [0:49] is the sub-list for field type_name
+	51, // 28: yarnam.ApplicationAttemptReport.am_container_id:type_name -> yarnam.ContainerId
+	49, // 29: yarnam.GetContainersRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
+	24, // 30: yarnam.GetContainersResponse.containers:type_name -> yarnam.ContainerReport
+	51, // 31: yarnam.GetContainerReportRequest.container_id:type_name -> yarnam.ContainerId
+	24, // 32: yarnam.GetContainerReportResponse.container_report:type_name -> yarnam.ContainerReport
+	51, // 33: yarnam.ContainerReport.container_id:type_name -> yarnam.ContainerId
+	43, // 34: yarnam.ContainerReport.resource:type_name -> yarnam.Resource
+	52, // 35: yarnam.ContainerReport.node_id:type_name -> yarnam.NodeId
+	44, // 36: yarnam.ContainerReport.priority:type_name -> yarnam.Priority
+	53, // 37: yarnam.ContainerReport.container_state:type_name -> yarnam.ContainerState
+	54, // 38: yarnam.ContainerReport.executionType:type_name -> yarnam.ExecutionType
+	49, // 39: yarnam.FailApplicationAttemptRequest.application_attempt_id:type_name -> yarnam.ApplicationAttemptId
+	42, // 40: yarnam.KillApplicationRequest.application_id:type_name -> yarnam.ApplicationId
+	1,  // 41: yarnam.GetApplicationsRequest.application_states:type_name -> yarnam.YarnApplicationState
+	13, // 42: yarnam.GetApplicationsResponse.applications:type_name -> yarnam.ApplicationReport
+	33, // 43: yarnam.GetClusterMetricsResponse.cluster_metrics:type_name -> yarnam.YarnClusterMetrics
+	55, // 44: yarnam.GetClusterNodesRequest.nodeStates:type_name -> yarnam.NodeState
+	56, // 45: yarnam.GetClusterNodesResponse.nodeReports:type_name -> yarnam.NodeReport
+	38, // 46: yarnam.GetQueueInfoResponse.queueInfo:type_name -> yarnam.QueueInfo
+	4,  // 47: yarnam.QueueInfo.state:type_name -> yarnam.QueueState
+	38, // 48: yarnam.QueueInfo.childQueues:type_name -> yarnam.QueueInfo
+	39, // 49: yarnam.QueueInfo.queueStatistics:type_name -> yarnam.QueueStatistics
+	57, // 50: yarnam.GetAllResourceTypeInfoResponse.resource_type_info:type_name -> yarnam.ResourceTypeInfo
+	51, // [51:51] is the sub-list for method output_type
+	51, // [51:51] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_yarnam_client_proto_init() }
@@ -2947,7 +3043,7 @@ func file_yarnam_client_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnam_client_proto_rawDesc), len(file_yarnam_client_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   35,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -59,6 +59,9 @@ func FinishFindJob(t testing.TB, app *rm.Application) {
 	Get(t, web, "http://am/finish")
 	report, err := app.Wait(Context(t))
 	Must(t, errors.Join(err, report.Err()))
+	if report.FinishTime.IsZero() {
+		t.Error("the last report has no FinishTime")
+	}
 	if _, err := app.FindAM(Context(t)); !errors.Is(err, rm.ErrEnded) {
 		t.Errorf("FindAM after the end: %v", err)
 	}

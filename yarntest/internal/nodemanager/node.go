@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"sync"
@@ -26,6 +27,7 @@ import (
 type Config struct {
 	ID       records.NodeID
 	HTTPPort int
+	Web      net.Listener // on that port; nil for no web service
 	Resource records.Resource
 	Label    string
 	Dir      string
@@ -48,6 +50,7 @@ type Node struct {
 	listener net.Listener
 	tracker  *tracker
 	server   *ipc.Server
+	web      *http.Server // nil without Config.Web
 
 	ctx     context.Context // ends when the node crashes or is shut down
 	cancel  context.CancelCauseFunc
@@ -64,7 +67,7 @@ type Node struct {
 	containers    map[records.ContainerID]*container // complete ones too, until the RM lets them go
 }
 
-// Start registers a node and serves on the listener, which it closes if it fails.
+// Start registers a node and serves on the listeners, which it closes if it fails.
 func Start(ctx context.Context, d *rpc.Dialer, listener net.Listener, config Config) (*Node, error) {
 	n := &Node{
 		config:     config,
@@ -76,6 +79,9 @@ func Start(ctx context.Context, d *rpc.Dialer, listener net.Listener, config Con
 	}
 	if err := n.start(ctx); err != nil {
 		_ = listener.Close()
+		if config.Web != nil {
+			_ = config.Web.Close()
+		}
 		return nil, fmt.Errorf("start node %v: %w", config.ID, err)
 	}
 	return n, nil
@@ -102,6 +108,9 @@ func (n *Node) start(ctx context.Context) error {
 	}
 	n.ctx, n.cancel = context.WithCancelCause(context.Background())
 	n.server = ipc.Serve(n.listener, ipc.ServerOptions{Protocol: protocol, Password: n.password, QOP: protection, Handler: n.handle})
+	if n.config.Web != nil {
+		n.serveWeb(n.config.Web)
+	}
 	if !n.config.Manual {
 		n.workers.Go(func() { n.tracker.run(n.ctx) })
 	}
@@ -182,6 +191,10 @@ func (n *Node) halt(cause error) {
 	n.workers.Go(n.server.Close) // waits for handlers, of which the caller may be one
 	_ = n.listener.Close()
 	n.server.CutConnections()
+	if n.web != nil {
+		_ = n.config.Web.Close()
+		n.workers.Go(func() { _ = n.web.Close() }) // waits for Serve to return
+	}
 	for _, c := range n.containers {
 		c.kill()
 	}

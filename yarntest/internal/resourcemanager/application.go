@@ -28,7 +28,8 @@ type application struct {
 	attempts            []*attempt
 	granted             int // to its masters, over all time
 	leaks               []string
-	done                chan struct{} // closed when it has finished
+	closed              bool          // it has finished, and holds nothing
+	done                chan struct{} // closed then
 
 	containers   containerSet
 	unsent, sent []completion
@@ -78,7 +79,7 @@ func newSession() *session {
 }
 
 func (app *application) current() *attempt { return app.attempts[len(app.attempts)-1] }
-func (app *application) finished() bool    { return !app.finishAt.IsZero() }
+func (app *application) finished() bool    { return app.closed }
 
 // decided reports whether the application's final status can no longer change.
 func (app *application) decided() bool { return app.finished() || app.current().finishing() }
@@ -237,7 +238,10 @@ func (m *Manager) limitLifetime(app *application) {
 
 // finish ends an application whose last attempt is closed, and frees all it holds.
 func (m *Manager) finish(app *application, state pb.YarnApplicationState, final pb.FinalApplicationStatus, diagnostics string) {
-	app.state, app.final, app.diagnostics, app.finishAt = state, final, diagnostics, time.Now()
+	app.state, app.final, app.diagnostics, app.closed = state, final, diagnostics, true
+	if app.finishAt.IsZero() { // else it is the time at which the master unregistered
+		app.finishAt = time.Now()
+	}
 	close(app.done)
 	m.unfinished = slices.DeleteFunc(m.unfinished, func(a *application) bool { return a == app })
 	for _, c := range app.containers.sorted() {

@@ -15,6 +15,7 @@ const (
 	yarnException       class = exceptions + "YarnException"
 	applicationNotFound class = exceptions + "ApplicationNotFoundException"
 	attemptNotFound     class = exceptions + "ApplicationAttemptNotFoundException"
+	containerNotFound   class = exceptions + "ContainerNotFoundException"
 	notRegistered       class = exceptions + "ApplicationMasterNotRegisteredException"
 	invalidRequest      class = exceptions + "InvalidApplicationMasterRequestException"
 	invalidResource     class = exceptions + "InvalidResourceRequestException"

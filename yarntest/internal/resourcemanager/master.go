@@ -213,7 +213,7 @@ func (m *Manager) finishApplicationMaster(from caller, req *pb.FinishApplication
 		return nil, notRegistered.errorf("Application Master is trying to unregister before registering for: %v", app.id)
 	}
 	at := app.current()
-	app.final, app.diagnostics = req.GetFinalApplicationStatus(), req.GetDiagnostics()
+	app.final, app.diagnostics, app.finishAt = req.GetFinalApplicationStatus(), req.GetDiagnostics(), time.Now()
 	app.state, at.state = pb.YarnApplicationState_FINISHED, pb.YarnApplicationAttemptState_APP_ATTEMPT_FINISHING
 	at.progress, at.trackingURL = 1, req.GetTrackingUrl()
 	if app.final == pb.FinalApplicationStatus_APP_SUCCEEDED {

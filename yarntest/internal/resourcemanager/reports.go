@@ -144,19 +144,33 @@ func (m *Manager) getContainers(_ caller, req *pb.GetContainersRequest) (*pb.Get
 	if err != nil {
 		return nil, err
 	}
-	return &pb.GetContainersResponse{Containers: convert.All(app.containers.sorted(), func(c *container) *pb.ContainerReport {
-		message := c.message()
-		return &pb.ContainerReport{
-			ContainerId:     message.Id,
-			Resource:        message.Resource,
-			NodeId:          message.NodeId,
-			Priority:        message.Priority,
-			ExecutionType:   message.ExecutionType,
-			NodeHttpAddress: new("http://" + c.node.httpAddress),
-			CreationTime:    millis(c.created),
-			ContainerState:  pb.ContainerState_C_RUNNING.Enum(),
-		}
-	})}, nil
+	return &pb.GetContainersResponse{Containers: convert.All(app.containers.sorted(), (*container).report)}, nil
+}
+
+func (m *Manager) getContainerReport(_ caller, req *pb.GetContainerReportRequest) (*pb.GetContainerReportResponse, error) {
+	id := convert.ContainerIDFromPB(req.GetContainerId())
+	app, _, err := m.findAttempt(convert.AttemptIDToPB(id.Attempt))
+	if err != nil {
+		return nil, err
+	}
+	if c := app.containers[id]; c != nil {
+		return &pb.GetContainerReportResponse{ContainerReport: c.report()}, nil
+	}
+	return nil, containerNotFound.errorf("Container with id '%v' doesn't exist in RM.", id)
+}
+
+func (c *container) report() *pb.ContainerReport {
+	message := c.message()
+	return &pb.ContainerReport{
+		ContainerId:     message.Id,
+		Resource:        message.Resource,
+		NodeId:          message.NodeId,
+		Priority:        message.Priority,
+		ExecutionType:   message.ExecutionType,
+		NodeHttpAddress: new("http://" + c.node.httpAddress),
+		CreationTime:    millis(c.created),
+		ContainerState:  pb.ContainerState_C_RUNNING.Enum(),
+	}
 }
 
 func (m *Manager) getClusterNodes(_ caller, req *pb.GetClusterNodesRequest) (*pb.GetClusterNodesResponse, error) {

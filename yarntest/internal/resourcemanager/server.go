@@ -40,6 +40,7 @@ func (m *Manager) Serve(instance int, l Listeners) {
 		"getApplicationAttemptReport": bind(m.getApplicationAttemptReport),
 		"getApplicationAttempts":      bind(m.getApplicationAttempts),
 		"getContainers":               bind(m.getContainers),
+		"getContainerReport":          bind(m.getContainerReport),
 		"failApplicationAttempt":      bind(m.failApplicationAttempt),
 		"forceKillApplication":        bind(m.forceKillApplication),
 		"getClusterNodes":             bind(m.getClusterNodes),
