@@ -44,9 +44,9 @@ func (a *Application) Report(ctx context.Context) (Report, error) {
 }
 
 // Watch yields a report at once, and another each time that the state, attempt,
-// progress, diagnostics or number of containers is seen to change. The last is
-// that of the application's end, or an error. Watch polls, quickly at first and
-// then less often, down to once a second.
+// progress, diagnostics, tracking URL or number of containers is seen to change.
+// The last is that of the application's end, or an error. Watch polls, quickly at
+// first and then less often, down to once a second.
 func (a *Application) Watch(ctx context.Context) iter.Seq2[Report, error] {
 	return func(yield func(Report, error) bool) {
 		var last *Report
@@ -66,7 +66,7 @@ func (a *Application) Watch(ctx context.Context) iter.Seq2[Report, error] {
 
 func (r Report) differs(other *Report) bool {
 	return r.State != other.State || r.Attempt != other.Attempt || r.Progress != other.Progress ||
-		r.Diagnostics != other.Diagnostics || r.Containers != other.Containers
+		r.Diagnostics != other.Diagnostics || r.Containers != other.Containers || r.OriginalTrackingURL != other.OriginalTrackingURL
 }
 
 // Wait waits for the application to end, and returns its last report. The error

@@ -6,19 +6,21 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/yarnam/yarnam/examples/internal/cluster"
 	"github.com/yarnam/yarnam/rm"
+	"github.com/yarnam/yarnam/rpc"
 )
 
-const (
-	// farewellTimeout bounds killing the application and removing its files.
-	farewellTimeout = time.Minute
-	// explainAfter is how long the master may take to start before the client
-	// shows what the ResourceManager says it is waiting for.
-	explainAfter = 10 * time.Second
-)
+// explainAfter is how long the master may take to start before the client shows
+// what the ResourceManager says it is waiting for.
+const explainAfter = 10 * time.Second
 
 // runClient submits the job and follows it to its end.
 func runClient(ctx context.Context, j job) (err error) {
@@ -33,84 +35,73 @@ func runClient(ctx context.Context, j job) (err error) {
 		Keytab: j.keytab, Principal: j.principal,
 	}
 	if j.timeout > 0 {
-		spec.Lifetime = j.timeout + farewellTimeout // in case the client is gone by then
+		spec.Lifetime = j.timeout + time.Minute // in case the client is gone by then
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, j.timeout, fmt.Errorf("timed out after %v", j.timeout))
 		defer cancel()
 	}
-
-	d, stop, err := connect(j)
+	opts := rpc.Options{Logger: warnings()}
+	if j.keytab != "" {
+		opts.Credentials = rpc.KeytabCredentials(j.keytab, j.principal)
+	}
+	client, err := cluster.ConnectQuietly(opts)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, stop()) }()
-	client, err := rm.New(d)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
+	defer func() { err = errors.Join(err, client.Close()) }()
 
 	app, err := client.Submit(ctx, spec)
 	if err != nil {
 		return err
 	}
 	fmt.Println("submitted", app.ID())
-	report, err := follow(ctx, app)
-	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("%s may still be running: %w", app.ID(), err)
+	var shown sync.WaitGroup
+	shown.Go(func() { showProgress(ctx, app) })
+	shown.Go(func() { showOutput(ctx, app) })
+	report, err := app.Supervise(ctx)
+	if !report.State.Ended() {
+		return err
 	}
-	return conclude(ctx, app, report)
+	shown.Wait()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "warn:", err)
+	}
+	fmt.Println(app.ID(), report.FinalStatus)
+	if report.Err() != nil {
+		return errors.Join(context.Cause(ctx), report.Err())
+	}
+	return nil
 }
 
-// follow shows the application's progress, and returns its last report.
-func follow(ctx context.Context, app *rm.Application) (last rm.Report, err error) {
+// showProgress prints each change of the application's state, and where its status page is.
+func showProgress(ctx context.Context, app *rm.Application) {
 	explain := time.AfterFunc(explainAfter, func() {
 		if r, err := app.Report(ctx); err == nil && r.State == rm.Accepted {
 			fmt.Fprintln(os.Stderr, "still waiting for the master to start:", r.Diagnostics)
 		}
 	})
 	defer explain.Stop()
-	shown := ""
+	shown, linked := "", false
 	for r, err := range app.Watch(ctx) {
-		if err != nil {
-			return last, err
+		if err != nil || r.State.Ended() {
+			return
 		}
 		line := fmt.Sprintf("%v %.0f%%", r.State, 100*r.Progress)
 		if r.Attempt > 1 {
 			line += fmt.Sprintf(" (attempt %d)", r.Attempt)
 		}
-		if line != shown && !r.State.Ended() {
+		if line != shown {
 			fmt.Fprintln(os.Stderr, line)
 		}
-		last, shown = r, line
+		if shown = line; !linked && r.OriginalTrackingURL != "" {
+			linked = true
+			fmt.Fprintln(os.Stderr, "status page:", r.TrackingURL)
+		}
 	}
-	return last, nil
 }
 
-// conclude kills the application unless it has ended, removes its files, and
-// gives the verdict.
-func conclude(interrupted context.Context, app *rm.Application, report rm.Report) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(interrupted), farewellTimeout)
-	defer cancel()
-	if !report.State.Ended() {
-		fmt.Fprintf(os.Stderr, "%v: killing %s\n", context.Cause(interrupted), app.ID())
-		err := app.Kill(ctx)
-		if err == nil {
-			report, err = app.Report(ctx)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if err := app.Cleanup(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "warn:", err)
-	}
-	if report.State != rm.Finished {
-		return report.Err()
-	}
-	fmt.Printf("%s\n%s %v\n", report.Diagnostics, app.ID(), report.FinalStatus)
-	if report.Err() != nil {
-		return errors.New("the job failed")
-	}
-	return nil
+// warnings returns a logger that prints the library's warnings and errors.
+func warnings() *zap.Logger {
+	format := zapcore.EncoderConfig{LevelKey: "level", MessageKey: "message", EncodeLevel: zapcore.LowercaseLevelEncoder, ConsoleSeparator: ": "}
+	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(format), os.Stderr, zap.WarnLevel))
 }

@@ -2,12 +2,14 @@
 //
 //	shell [flags] -- COMMAND [ARG...]
 //
-// Each copy finds its number, from 0, in $SHARD. The exit code is 0 only if all
-// succeed. Ctrl-C kills the application.
+// Each copy finds its number, from 0, in $SHARD. Their output is shown as
+// it comes. The exit code is 0 only if all succeed. Ctrl-C kills the application.
 //
 // One binary is both the client (client.go) and, once YARN has started it in a
-// container, the ApplicationMaster (master.go). If the environment names no
-// Hadoop configuration, the job runs on a cluster inside the process.
+// container, the ApplicationMaster (master.go). The client asks the master where
+// the copies run (news.go), and reads their logs from the nodes (output.go). If
+// the environment names no Hadoop configuration, the job runs on a cluster inside
+// the process.
 package main
 
 import (

@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
+	"net/http"
 
 	"github.com/yarnam/yarnam/master"
+	"github.com/yarnam/yarnam/master/statuspage"
+	"github.com/yarnam/yarnam/nm/launch"
 	"github.com/yarnam/yarnam/records"
 )
 
@@ -13,37 +15,37 @@ import (
 // and Start hands back the tasks that still run or have ended.
 func runMaster(ctx context.Context, j job) error {
 	return master.Run(ctx, master.Options{}, func(ctx context.Context, m *master.Master) error {
-		var tasks []*master.Task
+		page, err := statuspage.Serve(m, statuspage.Options{})
+		if err != nil {
+			return err
+		}
+		defer page.Close()
+		listener, err := m.Listen(ctx)
+		if err != nil {
+			return err
+		}
+		desk := newDesk(m.Tasks())
+		go func() { _ = http.Serve(listener, desk) }() // until the master ends
+
 		for i := range j.copies {
-			t, err := m.Start(ctx, master.Spec{
+			_, err := m.Start(ctx, master.Spec{
 				Name:    fmt.Sprint("shard-", i),
 				Request: records.Request{Resource: j.resource},
-				Launch:  j.shard(i),
 				Retry:   master.Retry{Failures: j.retries},
+				LaunchFunc: func(_ context.Context, try master.Try) (launch.Command, error) {
+					desk.announce(try.Task, try.Container)
+					return j.shard(i), nil
+				},
 			})
 			if err != nil {
 				return err
 			}
-			tasks = append(tasks, t)
 		}
-		verdict := records.FinalSucceeded
-		if master.WaitAll(ctx, tasks...) != nil {
-			verdict = records.FinalFailed
+		failures := master.WaitAll(ctx, m.Tasks()...)
+		if m.Err() != nil {
+			return failures // they have not all ended
 		}
-		return m.Finish(ctx, verdict, outcomes(tasks))
+		desk.conclude(ctx, m.Tasks())
+		return failures
 	})
-}
-
-// outcomes is the application's last word, which the client prints and YARN's
-// pages show. Failures go last, as the end of a text that is too long is kept.
-func outcomes(tasks []*master.Task) string {
-	var successes, failures []string
-	for _, t := range tasks {
-		if s := t.Status(); s.Err != nil {
-			failures = append(failures, s.Err.Error()+"\n")
-		} else {
-			successes = append(successes, fmt.Sprintf("task %s succeeded in %s on %s\n", t.Name(), s.Container.ID, s.Container.Node))
-		}
-	}
-	return fmt.Sprintf("%s%d of %d tasks succeeded", strings.Join(append(successes, failures...), ""), len(successes), len(tasks))
 }

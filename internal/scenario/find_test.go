@@ -24,8 +24,9 @@ func findClient(t *testing.T, env *scenario.Env) *rm.Client {
 }
 
 func (SharedOnce) FindAMAcrossARestart(t *testing.T, env *scenario.Env) {
-	ctx, staging := scenario.Context(t), env.ScratchURL(t)
+	staging := env.ScratchURL(t)
 	app := env.SubmitSpec(t, rm.Spec{Program: hadooptest.Build(t, scenario.FindJob), StagingDir: staging})
+	ctx := scenario.Context(t)
 	first, err := app.FindAM(ctx)
 	scenario.Must(t, err)
 	worker := scenario.AwaitWorker(t, app, 1)

@@ -1,6 +1,7 @@
 package scenario_test
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -88,7 +89,7 @@ func (Shared) LogsAreFollowedToTheEnd(t *testing.T, env *scenario.Env) {
 	if !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), "a b.log") {
 		t.Errorf("a file that was never written: %v", err)
 	}
-	if page := scenario.Get(t, &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, task.Status().LogURL); !strings.Contains(page, "stdout") {
+	if page := pageAt(t, task.Status().LogURL); !strings.Contains(page, "stdout") {
 		t.Errorf("the LogURL leads to:\n%s", page)
 	}
 }
@@ -113,4 +114,37 @@ func (Shared) LogsOfMastersThatNeverRegistered(t *testing.T, env *scenario.Env) 
 		scenario.Must(t, err)
 		return len(live) == 0
 	})
+}
+
+func (Shared) LogsAreShownByShell(t *testing.T, env *scenario.Env) {
+	const script = `echo out $SHARD.$YARNAM_TRY; printf "err $SHARD.$YARNAM_TRY" >&2; test $SHARD$YARNAM_TRY != 11`
+	output := shellExpect(t, shellClient(t, env, "-n", "2", "-retries", "1", "--", "sh", "-c", script), 0)
+	for _, line := range []string{"[shard-0] out 0.1", "[shard-0] err 0.1", "[shard-1] out 1.1", "[shard-1] err 1.1", "[shard-1] out 1.2", "[shard-1] err 1.2"} {
+		if n := strings.Count(output, line+"\n"); n != 1 {
+			t.Errorf("%q is shown %d times in:\n%s", line, n, output)
+		}
+	}
+}
+
+func (Shared) ShellServesItsStatusPage(t *testing.T, env *scenario.Env) {
+	cmd := shellClient(t, env, "--", "sleep", "600")
+	stderr, err := cmd.StderrPipe()
+	scenario.Must(t, err)
+	scenario.Must(t, cmd.Start())
+	defer func() {
+		scenario.Must(t, cmd.Process.Signal(os.Interrupt))
+		_ = cmd.Wait() // it was interrupted
+	}()
+	for lines := bufio.NewScanner(stderr); lines.Scan(); {
+		if url, ok := strings.CutPrefix(lines.Text(), "status page: "); ok {
+			scenario.Eventually(t, "the page to show the task", func() bool { return strings.Contains(pageAt(t, url), "shard-0") })
+			return
+		}
+	}
+	t.Error("the client names no status page")
+}
+
+func pageAt(t *testing.T, url string) string {
+	t.Helper()
+	return scenario.Get(t, &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, url)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/yarnam/yarnam/conf"
 	"github.com/yarnam/yarnam/rm"
+	"github.com/yarnam/yarnam/rpc"
 	"github.com/yarnam/yarnam/yarntest"
 )
 
@@ -22,19 +23,27 @@ type Client struct {
 
 // Connect returns a client of the cluster that the environment names. If it
 // names none, it starts one that prints its containers' output.
-func Connect() (*Client, error) {
+func Connect() (*Client, error) { return connect(rpc.Options{}, show) }
+
+// ConnectQuietly is [Connect] for a program that reads its containers' logs
+// itself. opts is for a real cluster.
+func ConnectQuietly(opts rpc.Options) (*Client, error) { return connect(opts, nil) }
+
+func connect(opts rpc.Options, output func(c *yarntest.Container, file, line string)) (*Client, error) {
 	site, err := conf.Load(nil)
 	if err != nil {
 		return nil, err
 	}
 	if !site.Found() {
-		return embed()
+		return embed(output)
 	}
-	client, err := rm.New(nil)
+	opts.Config = site
+	d, err := rpc.NewDialer(opts)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{Client: client}, nil
+	client, err := rm.New(d)
+	return &Client{Client: client}, err
 }
 
 // Close closes the client, and ends an embedded cluster.
@@ -45,10 +54,10 @@ func (c *Client) Close() error {
 	return errors.Join(c.Client.Close(), c.Embedded.Close())
 }
 
-func embed() (*Client, error) {
+func embed(output func(c *yarntest.Container, file, line string)) (*Client, error) {
 	fmt.Fprintln(os.Stderr, "HADOOP_CONF_DIR is not set: running on an embedded cluster, inside this process.")
 	embedded, err := yarntest.Start(yarntest.Options{
-		Nodes: 4, Racks: 2, Output: show,
+		Nodes: 4, Racks: 2, Output: output,
 		Site: map[string]string{
 			"yarn.scheduler.include-port-in-node-name": "true", // the nodes share a host
 			"yarn.resourcemanager.am.max-attempts":     "10",

@@ -3,10 +3,13 @@
 package secure
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -33,7 +36,7 @@ func TestLogsAndLookUp(t *testing.T) {
 		Site: settings{"yarn.log-aggregation-enable": "true", "yarn.log.server.web-service.url": "http://127.0.0.1:1/ws"},
 		DaemonSite: map[hadooptest.Daemon]settings{hadooptest.NM(1): {
 			"yarn.http.policy":                              "HTTPS_ONLY",
-			"yarn.nodemanager.webapp.https.address":         "localhost:0",
+			"yarn.nodemanager.webapp.https.address":         "${yarn.nodemanager.webapp.address}",
 			"yarn.acl.enable":                               "true",
 			"yarn.admin.acl":                                "hadoop",
 			"hadoop.http.filter.initializers":               "org.apache.hadoop.http.lib.StaticUserWebFilter",
@@ -45,6 +48,21 @@ func TestLogsAndLookUp(t *testing.T) {
 	})
 	alice, bob := newUser(t, c, "alice"), newUser(t, c, "bob")
 	https := settings{"yarn.http.policy": "HTTPS_ONLY", "yarnam.tls.ca-file": authority}
+	parallel(t, "shell", func(t *testing.T) {
+		dir := t.TempDir()
+		var site bytes.Buffer
+		check(t, alice.config(t, https).WriteXML(&site))
+		check(t, os.WriteFile(filepath.Join(dir, "yarn-site.xml"), site.Bytes(), 0o600))
+		out, err := alice.run(t, "shell", settings{"HADOOP_CONF_DIR": dir}, "-n", "2", "--", "sh", "-c", "echo $USER ran $SHARD")
+		if wantText(t, out, "[shard-0] alice ran 0\n", "[shard-1] alice ran 1\n"); err != nil {
+			t.Error(err)
+		}
+	})
+	parallel(t, "library", func(t *testing.T) { testLogsAndLookUp(t, alice, bob, https) })
+}
+
+func testLogsAndLookUp(t *testing.T, alice, bob user, https settings) {
+	c := alice.cluster
 	app, err := openRM(t, alice.dialer(t, https, rpc.Options{})).Submit(within(t), rm.Spec{Program: hadooptest.Build(t, scenario.FindJob), MaxAttempts: 2})
 	check(t, err)
 	attach := func(u user, overrides settings) *rm.Application {
@@ -114,13 +132,16 @@ func TestLogsAndLookUp(t *testing.T) {
 	}
 }
 
-// newCertificate makes one for localhost, and returns the ssl-server.xml that
+// newCertificate makes one for the loopback host, and returns the ssl-server.xml that
 // serves it and the path of a PEM file that trusts it.
 func newCertificate(t *testing.T) (sslServer, authority string) {
 	const password = "not-a-secret"
+	names, err := net.LookupAddr("127.0.0.1")
+	check(t, err)
+	host := strings.TrimSuffix(names[0], ".")
 	store, authority := filepath.Join(t.TempDir(), "node.jks"), filepath.Join(t.TempDir(), "node.pem")
 	for _, args := range [][]string{
-		{"-genkeypair", "-storetype", "JKS", "-keyalg", "RSA", "-keysize", "2048", "-keypass", password, "-dname", "CN=localhost", "-ext", "SAN=dns:localhost,ip:127.0.0.1"},
+		{"-genkeypair", "-storetype", "JKS", "-keyalg", "RSA", "-keysize", "2048", "-keypass", password, "-dname", "CN=" + host, "-ext", "SAN=dns:" + host},
 		{"-exportcert", "-rfc", "-file", authority},
 	} {
 		if out, err := exec.CommandContext(within(t), "keytool", append(args, "-keystore", store, "-storepass", password)...).CombinedOutput(); err != nil {
