@@ -1,20 +1,20 @@
 // Package rm is the client of the ResourceManager: it submits applications,
-// watches and kills them, and lists the cluster's nodes and queues.
+// watches and kills them, reaches their masters, reads their logs, and lists the
+// cluster's nodes and queues.
 //
-// [Client.Submit] copies a program and its files to the cluster's file system,
-// creates the change log, fetches delegation tokens, and has YARN start the
-// program as the ApplicationMaster (AM). By default that program is the running
-// one, so one binary can be both client and AM:
+// [Run] is a whole client. It copies a program and its files to the cluster's file
+// system, creates the change log, fetches delegation tokens, has YARN start the
+// program as the ApplicationMaster (AM), and waits for the end. By default that
+// program is the running one, so one binary can be both client and AM:
 //
-//	app, err := client.Submit(ctx, rm.Spec{Name: "index", Args: os.Args[1:]})
-//	if err != nil {
-//		return err
-//	}
-//	report, err := app.Wait(ctx)
-//	if err != nil {
-//		return err
-//	}
-//	return errors.Join(report.Err(), app.Cleanup(ctx))
+//	err := rm.Run(ctx, rm.Spec{Name: "index", Args: os.Args[1:]})
+//
+// [Client.Submit] returns an [Application] instead, with which to do more:
+//
+//   - [Application.Watch], [Application.Wait] and [Application.Supervise] follow it.
+//   - [Application.HTTPClient], [Application.DialAM] and [Application.FindAM] reach
+//     its AM, in whichever attempt. A task has them too, through [Client.Current].
+//   - [Application.CopyLog] reads or follows a container's output.
 //
 // With [Spec.Unmanaged] nothing is started. The caller acts as the AM itself,
 // through [Application.Dialer].

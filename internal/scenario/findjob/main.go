@@ -20,7 +20,6 @@ import (
 	"github.com/yarnam/yarnam/master"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rm"
-	"github.com/yarnam/yarnam/rpc"
 )
 
 func main() {
@@ -71,11 +70,7 @@ func serve(ctx context.Context, m *master.Master) error {
 
 func work(ctx context.Context) error {
 	fmt.Println("worker")
-	d, err := rpc.NewDialer(rpc.Options{})
-	if err != nil {
-		return err
-	}
-	client, err := rm.New(d)
+	client, err := rm.New(nil)
 	if err != nil {
 		return err
 	}
