@@ -64,8 +64,9 @@ func (d *desk) conclude(ctx context.Context, tasks []*master.Task) {
 			lines = append(lines, fmt.Sprintf("task %s succeeded in %s on %s", t.Name(), s.Container.ID, s.Container.Node))
 		}
 	}
+	lines = append(lines, fmt.Sprintf("%d of %d tasks succeeded", len(lines), len(tasks)))
 	d.mu.Lock()
-	d.news.Outcome = append(lines, fmt.Sprintf("%d of %d tasks succeeded", len(lines), len(tasks)))
+	d.news.Outcome = lines
 	d.mu.Unlock()
 	select {
 	case <-d.left:
