@@ -15,17 +15,16 @@ import (
 // header is good for one request. Tokens are of no use here, and the login does
 // not act for a proxied user.
 func (d *Dialer) Negotiate(r *http.Request) error {
-	login := d.creds.kerberos
-	if login == nil {
-		return fmt.Errorf("%w: %s asks for Kerberos, and there is no login: that takes hadoop.security.authentication=kerberos, and kinit or a keytab",
-			ErrNoCredentials, r.URL.Host)
+	login := krb.FromEnvironment(d.getenv) // a site may guard its web services alone
+	if d.creds.kerberos != nil {
+		login = d.creds.kerberos.Login
 	}
 	ctx, cancel := context.WithTimeoutCause(r.Context(), d.connectTimeout, krb.ErrKDCUnreachable)
 	defer cancel()
 	token, err := d.spnego(ctx, login, strings.ToLower(r.URL.Hostname()))
 	if err != nil {
-		if _, unusable := d.creds.Identity(); unusable != nil {
-			return unusable
+		if _, unusable := login.Identity(); unusable != nil {
+			return fmt.Errorf("%w: %s asks for Kerberos: %w", ErrNoCredentials, r.URL.Host, unusable)
 		}
 		return fmt.Errorf("%w: %w", ErrAuthentication, err)
 	}
@@ -33,7 +32,7 @@ func (d *Dialer) Negotiate(r *http.Request) error {
 	return nil
 }
 
-func (d *Dialer) spnego(ctx context.Context, login *kerberosLogin, host string) (token []byte, err error) {
+func (d *Dialer) spnego(ctx context.Context, login *krb.Login, host string) (token []byte, err error) {
 	server := krb.Principal{Name: "HTTP/" + host, Realm: krb.ParsePrincipal(d.config.Get("hadoop.http.authentication.kerberos.principal")).Realm}
 	if server.Realm == "" || server.Realm == "LOCALHOST" { // the latter is Hadoop's stand-in for a default
 		if server.Realm, err = login.RealmOf(d.kerberosHost(), host); err != nil {

@@ -37,7 +37,9 @@ func TestMain(m *testing.M) {
 func cursorOn(t *testing.T, server *httptest.Server, site map[string]string) *Cursor {
 	t.Helper()
 	t.Cleanup(server.Close)
-	d, err := rpc.NewDialer(rpc.Options{Config: conf.New(site), Credentials: rpc.NewCredentials("alice"), Getenv: func(string) string { return "" }})
+	absent := filepath.Join(t.TempDir(), "absent")
+	env := map[string]string{"KRB5CCNAME": absent, "KRB5_CONFIG": os.DevNull} // not this machine's login
+	d, err := rpc.NewDialer(rpc.Options{Config: conf.New(site), Credentials: rpc.NewCredentials("alice"), Getenv: func(key string) string { return env[key] }})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -33,6 +33,7 @@ func TestEveryLevel(t *testing.T) {
 	alice, bob := newUser(t, c, "alice"), newUser(t, c, "bob")
 
 	parallel(t, "shell", func(t *testing.T) { testShell(t, alice) })
+	parallel(t, "look-up", func(t *testing.T) { testLookUp(t, alice, bob) })
 	parallel(t, "doctor", func(t *testing.T) { testDoctor(t, alice) })
 	for _, level := range levels() {
 		parallel(t, "wire "+level, func(t *testing.T) { testWire(t, alice, level) })

@@ -13,6 +13,7 @@ import (
 	"github.com/yarnam/yarnam/conf"
 	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/internal/hadooptest"
+	"github.com/yarnam/yarnam/internal/scenario"
 	"github.com/yarnam/yarnam/rpc"
 )
 
@@ -21,7 +22,7 @@ func TestMain(m *testing.M) { hadooptest.Main(m) }
 // use builds the programs first, so that nobody waits for the cluster meanwhile.
 func use(t *testing.T, opts hadooptest.Options) *hadooptest.Cluster {
 	t.Helper()
-	for _, program := range []string{"examples/shell", "examples/doctor", jobPackage} {
+	for _, program := range []string{"examples/shell", "examples/doctor", jobPackage, scenario.FindJob} {
 		hadooptest.Build(t, program)
 	}
 	return hadooptest.Use(t, opts)
