@@ -35,6 +35,8 @@ const (
 // ErrAbsent means that a node does not have what it was asked for.
 var ErrAbsent = errors.New("the node does not have it")
 
+var errSilentFailure = errors.New("the node answers 500, and only its log says why")
+
 // A Client talks to any number of nodes. It is safe for concurrent use.
 //
 // Its errors match [ErrAbsent], [rpc.ErrUnavailable] if trying later may work, and rpc's errors of access.
@@ -186,6 +188,8 @@ func refusal(response *http.Response) error {
 		return fmt.Errorf("%w: only the application's user, administrators and those in its ACLs.View may read its logs", rpc.ErrAccessDenied)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return fmt.Errorf("%w: the node answers %s, and its log says why", rpc.ErrAuthentication, response.Status)
+	case status == http.StatusInternalServerError && len(body) == 0:
+		return errSilentFailure
 	case status == http.StatusServiceUnavailable:
 		return unavailable(errors.New(response.Status))
 	}

@@ -3,6 +3,7 @@ package nmweb
 import (
 	"context"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -18,6 +19,9 @@ func (c *Client) Done(ctx context.Context, of records.Container) (bool, error) {
 	info, err := getXML[struct {
 		State string `xml:"state"`
 	}](ctx, c, of.HTTPAddress, of.ID.String())
+	if errors.Is(err, errSilentFailure) { // how a node's 404 for a container can come out
+		err = ErrAbsent
+	}
 	return info.State == "DONE", err
 }
 

@@ -167,6 +167,14 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+// Hadoop 3.4.2 tries to render a page over its own 404, and fails.
+func TestAnUnknownContainerCanBeAServerError(t *testing.T) {
+	cursor := cursorOn(t, httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) })), nil)
+	if done, err := cursor.Client.Done(t.Context(), cursor.Container); done || !errors.Is(err, ErrAbsent) {
+		t.Errorf("got %v, %v", done, err)
+	}
+}
+
 func TestHTTPS(t *testing.T) {
 	server := httptest.NewUnstartedServer(&growingLog{cutAt: -1})
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
