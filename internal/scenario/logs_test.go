@@ -28,7 +28,7 @@ func logOf(t *testing.T, app *rm.Application, c records.Container, opts rm.LogOp
 	return text.String()
 }
 
-func (Shared) LogsAreFollowedToTheEnd(t *testing.T, env *scenario.Env) {
+func (SharedOnce) LogsAreFollowedToTheEnd(t *testing.T, env *scenario.Env) {
 	ctx, dir := scenario.Context(t), t.TempDir()
 	app := env.SubmitSpec(t, rm.Spec{Unmanaged: true, NoChangeLog: true})
 	d, err := app.Dialer(ctx)
@@ -94,7 +94,7 @@ func (Shared) LogsAreFollowedToTheEnd(t *testing.T, env *scenario.Env) {
 	}
 }
 
-func (Shared) LogsOfMastersThatNeverRegistered(t *testing.T, env *scenario.Env) {
+func (SharedOnce) LogsOfMastersThatNeverRegistered(t *testing.T, env *scenario.Env) {
 	ctx, program := scenario.Context(t), filepath.Join(t.TempDir(), "am")
 	scenario.Must(t, os.WriteFile(program, []byte("#!/bin/sh\necho $CONTAINER_ID gives up >&2\nexit 1\n"), 0o600))
 	app := env.SubmitSpec(t, rm.Spec{Program: program, MaxAttempts: 2})
@@ -116,7 +116,7 @@ func (Shared) LogsOfMastersThatNeverRegistered(t *testing.T, env *scenario.Env) 
 	})
 }
 
-func (Shared) LogsAreShownByShell(t *testing.T, env *scenario.Env) {
+func (SharedOnce) LogsAreShownByShell(t *testing.T, env *scenario.Env) {
 	const script = `echo out $SHARD.$YARNAM_TRY; printf "err $SHARD.$YARNAM_TRY" >&2; test $SHARD$YARNAM_TRY != 11`
 	output := shellExpect(t, shellClient(t, env, "-n", "2", "-retries", "1", "--", "sh", "-c", script), 0)
 	for _, line := range []string{"[shard-0] out 0.1", "[shard-0] err 0.1", "[shard-1] out 1.1", "[shard-1] err 1.1", "[shard-1] out 1.2", "[shard-1] err 1.2"} {
@@ -126,7 +126,7 @@ func (Shared) LogsAreShownByShell(t *testing.T, env *scenario.Env) {
 	}
 }
 
-func (Shared) ShellServesItsStatusPage(t *testing.T, env *scenario.Env) {
+func (SharedOnce) ShellServesItsStatusPage(t *testing.T, env *scenario.Env) {
 	cmd := shellClient(t, env, "--", "sleep", "600")
 	stderr, err := cmd.StderrPipe()
 	scenario.Must(t, err)
