@@ -16,11 +16,13 @@ import (
 )
 
 // TestDefaultCluster has every optional feature off. Only the nodes' heartbeat
-// and the smallest size differ from Hadoop's defaults.
+// and the smallest size differ from Hadoop's defaults, and on 3.5 that it grants
+// at heartbeats alone: between them it visits nodes at random, and a preference is a matter of chance.
 func TestDefaultCluster(t *testing.T) {
 	env := racked(t, hadooptest.Options{Stock: true}, map[string]string{
 		"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": "100",
 		"yarn.scheduler.minimum-allocation-mb":                    "128",
+		"yarn.scheduler.capacity.schedule-asynchronously.enable":  "false",
 	})
 	together(t, env, map[string]trial{
 		"required": required, "preferred": preferred, "fall back": fallBack, "spread": spread, "missing features": missingFeatures,
