@@ -154,8 +154,8 @@ func replyFromPB(m *pb.AllocateResponse) asks.Reply {
 }
 
 // completionFromPB reads the exit whatever the state says: the RM has listed the container as ended.
-func completionFromPB(m *pb.ContainerStatus) records.Status {
-	return records.Status{ID: convert.ContainerIDFromPB(m.GetContainerId()), State: records.ContainerComplete, Exit: convert.ExitFromPB(m)}
+func completionFromPB(m *pb.ContainerStatus) records.ContainerStatus {
+	return records.ContainerStatus{ID: convert.ContainerIDFromPB(m.GetContainerId()), State: records.ContainerComplete, Exit: convert.ExitFromPB(m)}
 }
 
 func updateResultFromPB(m *pb.UpdatedContainer) asks.UpdateResult {

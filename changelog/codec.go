@@ -166,12 +166,12 @@ func decodeGroup(m *logpb.Group) Group {
 
 func encodeID(id records.ContainerID) *logpb.ContainerID {
 	app := id.Attempt.Application
-	return &logpb.ContainerID{ClusterTimestamp: app.ClusterTimestamp, Application: app.ID, Attempt: id.Attempt.Attempt, Id: id.ID}
+	return &logpb.ContainerID{ClusterTimestamp: app.ClusterTimestamp, Application: app.ID, Attempt: int32(id.Attempt.Number), Id: id.ID}
 }
 
 func decodeID(m *logpb.ContainerID) records.ContainerID {
 	app := records.ApplicationID{ClusterTimestamp: m.GetClusterTimestamp(), ID: m.GetApplication()}
-	return records.ContainerID{Attempt: records.AttemptID{Application: app, Attempt: m.GetAttempt()}, ID: m.GetId()}
+	return records.ContainerID{Attempt: records.AttemptID{Application: app, Number: int(m.GetAttempt())}, ID: m.GetId()}
 }
 
 func encodeExit(e records.Exit) *logpb.Exit {

@@ -44,7 +44,7 @@ func ExampleJoin() {
 
 	plan := changelog.Join(live, changelog.View{
 		Survivors: []records.Container{{ID: id(2)}, {ID: id(5)}},
-		Completed: []records.Status{{ID: id(3), Exit: records.NewExit(1, "")}},
+		Completed: []records.ContainerStatus{{ID: id(3), Exit: records.NewExit(1, "")}},
 	})
 	fmt.Println("adopt:", plan.Adopt[0].Task)
 	fmt.Println("ended:", plan.Ended[0].Exit)

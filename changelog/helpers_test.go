@@ -75,7 +75,7 @@ func (p *place) open(attempt int, hook storetest.Hook) *Log {
 
 func containerID(n int) records.ContainerID {
 	app := records.ApplicationID{ClusterTimestamp: 1700000000000, ID: 7}
-	return records.ContainerID{Attempt: records.AttemptID{Application: app, Attempt: 1}, ID: 3<<40 | int64(n)}
+	return records.ContainerID{Attempt: records.AttemptID{Application: app, Number: 1}, ID: 3<<40 | int64(n)}
 }
 
 func container(n int, task string) Container {

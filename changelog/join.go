@@ -9,7 +9,7 @@ type View struct {
 	// SurvivorsUnknown says that the list was lost with the reply to the registration.
 	SurvivorsUnknown bool
 	// Completed are the containers that it has reported complete.
-	Completed []records.Status
+	Completed []records.ContainerStatus
 }
 
 // A Plan sorts the containers that the log or the ResourceManager knows by what to do with them.

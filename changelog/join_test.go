@@ -15,7 +15,7 @@ func TestJoin(t *testing.T) {
 		listed    = []records.Container{{ID: c.ID}}
 		twice     = []records.Container{{ID: c.ID}, {ID: c.ID}}
 		exit      = records.NewExit(3, "")
-		completed = []records.Status{{ID: c.ID, State: records.ContainerComplete, Exit: exit}}
+		completed = []records.ContainerStatus{{ID: c.ID, State: records.ContainerComplete, Exit: exit}}
 		ended     = []ContainerRemoved{{ID: c.ID, Exit: exit}}
 	)
 	for name, test := range map[string]struct {

@@ -76,7 +76,7 @@ func TestReleasedLogOpensWhole(t *testing.T) {
 func tornState() changelog.State {
 	id := func(n int64) records.ContainerID {
 		app := records.ApplicationID{ClusterTimestamp: 1800000000123, ID: 42}
-		return records.ContainerID{Attempt: records.AttemptID{Application: app, Attempt: 2}, ID: 5<<40 | n}
+		return records.ContainerID{Attempt: records.AttemptID{Application: app, Number: 2}, ID: 5<<40 | n}
 	}
 	container := func(n int64, task string) changelog.Container {
 		return changelog.Container{

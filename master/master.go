@@ -128,7 +128,7 @@ func (m *Master) sustain(loop func() error) {
 			return
 		}
 		m.log.Error("this attempt cannot go on; its containers are left to the next", zap.Error(err))
-		m.end(fmt.Errorf("master: attempt %d ended: %w", m.attempt.Attempt, err))
+		m.end(fmt.Errorf("master: attempt %d ended: %w", m.attempt.Number, err))
 		if m.finishing() == nil {
 			_ = m.am.Close() // a master that does nothing must not look alive
 		}

@@ -121,7 +121,7 @@ func (m *Master) open(ctx context.Context, opts Options) (err error) {
 
 	var state changelog.State
 	if m.logDir != "" {
-		logOpts := changelog.Options{Attempt: int(m.attempt.Attempt), OutageLimit: opts.OutageLimit}
+		logOpts := changelog.Options{Attempt: m.attempt.Number, OutageLimit: opts.OutageLimit}
 		if m.journal.log, err = changelog.Open(ctx, m.fs, m.logDir, logOpts); err != nil {
 			return err
 		}

@@ -140,7 +140,7 @@ func (m *Master) join(state changelog.State, reg amrm.Registration) {
 // unmanaged master keeps its attempt, and with it the grants that it logged and
 // never launched.
 func (tr *try) releaseIfUnlaunched() {
-	tr.handle().StatusAsync(func(_ records.Status, err error) {
+	tr.handle().StatusAsync(func(_ records.ContainerStatus, err error) {
 		tr.master().whileOpen(func() {
 			if tr.stage != finished && !tr.halted && errors.Is(err, nm.ErrUnknownContainer) {
 				tr.release(ownExit(records.ExitUnknown, "the last master ended before the node had accepted its start"))

@@ -73,7 +73,7 @@ func (m *Master) writeAddress(ctx context.Context, port int) error {
 	case m.host == "":
 		return errors.New("this machine has no host name: set Options.Host")
 	}
-	return rendezvous.Publish(ctx, m.fs, m.submission.StagingDir, int(m.attempt.Attempt), net.JoinHostPort(m.host, strconv.Itoa(port)))
+	return rendezvous.Publish(ctx, m.fs, m.submission.StagingDir, m.attempt.Number, net.JoinHostPort(m.host, strconv.Itoa(port)))
 }
 
 // announce settles the master's host, and publishes the address in opts.

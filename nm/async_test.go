@@ -95,7 +95,7 @@ func TestBurstsAreSplit(t *testing.T) {
 		const count = 600
 		var (
 			starts   results[*nm.Handle]
-			statuses results[records.Status]
+			statuses results[records.ContainerStatus]
 			stops    results[records.Exit]
 		)
 		burst := func(request func(i int)) {

@@ -17,10 +17,10 @@ type Options struct {
 	// turns. At most 256 of them carry a call at once, each with another goroutine, so only that many
 	// stuck nodes can delay another. The default is 512, half of the usual limit on open files.
 	MaxConnections int
-	// Patience is how long a request is tried for while its node is out of reach or its container
+	// OutageLimit is how long a request is tried for while its node is out of reach or its container
 	// not ready. A try in flight is not cut short. Default: yarn.client.nodemanager-connect.max-wait-ms,
 	// or 3 minutes.
-	Patience time.Duration
+	OutageLimit time.Duration
 }
 
 const defaultMaxConnections = 512
@@ -38,8 +38,8 @@ func New(d *rpc.Dialer, o Options) (*Client, error) {
 	switch {
 	case d == nil:
 		return nil, errors.New("nm: the dialer is nil; use the one that was given to amrm.Register")
-	case o.MaxConnections < 0 || o.Patience < 0:
-		return nil, errors.New("nm: Options.MaxConnections and Options.Patience must not be negative")
+	case o.MaxConnections < 0 || o.OutageLimit < 0:
+		return nil, errors.New("nm: Options.MaxConnections and Options.OutageLimit must not be negative")
 	}
 	const defaultPatience = 3 * time.Minute
 	patience, err := d.Config().Duration("yarn.client.nodemanager-connect.max-wait-ms", defaultPatience, time.Millisecond)
@@ -49,7 +49,7 @@ func New(d *rpc.Dialer, o Options) (*Client, error) {
 	if patience <= 0 { // Hadoop's "for ever"
 		patience = defaultPatience
 	}
-	pool := newPool(d, cmp.Or(o.MaxConnections, defaultMaxConnections), cmp.Or(o.Patience, patience))
+	pool := newPool(d, cmp.Or(o.MaxConnections, defaultMaxConnections), cmp.Or(o.OutageLimit, patience))
 	return &Client{pool: pool, hook: d.Hooks().Launch}, nil
 }
 

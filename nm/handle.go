@@ -38,12 +38,12 @@ func (h *Handle) ServiceData(service string) []byte { return slices.Clone(h.serv
 
 // Status asks the node about the container. The error matches [ErrEnded] if the node has dropped
 // the status of the ended container, and [ErrUnknownContainer] if it knows nothing of it.
-func (h *Handle) Status(ctx context.Context) (records.Status, error) {
+func (h *Handle) Status(ctx context.Context) (records.ContainerStatus, error) {
 	return h.statusFrom(h.client.run(ctx, h.job(askStatus)), "status of")
 }
 
 // StatusAsync is [Handle.Status] with a callback. The package overview has the rules.
-func (h *Handle) StatusAsync(done func(records.Status, error)) (cancel func()) {
+func (h *Handle) StatusAsync(done func(records.ContainerStatus, error)) (cancel func()) {
 	done = orIgnore(done)
 	return h.client.runAsync(h.job(askStatus), func(o outcome) { done(h.statusFrom(o, "status of")) })
 }
@@ -123,9 +123,9 @@ func (h *Handle) call(ctx context.Context, action string, lost onLostReply, call
 	return nil
 }
 
-func (h *Handle) statusFrom(o outcome, action string) (records.Status, error) {
+func (h *Handle) statusFrom(o outcome, action string) (records.ContainerStatus, error) {
 	if o.err != nil {
-		return records.Status{}, h.fail(action, o.err)
+		return records.ContainerStatus{}, h.fail(action, o.err)
 	}
 	status := convert.StatusFromPB(o.status)
 	if status.State == records.ContainerComplete {

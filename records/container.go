@@ -16,8 +16,8 @@ type Container struct {
 	Token Token
 }
 
-// A Status is what a NodeManager or the ResourceManager knows of a container.
-type Status struct {
+// A ContainerStatus is what a NodeManager or the ResourceManager knows of a container.
+type ContainerStatus struct {
 	ID        ContainerID
 	State     ContainerState
 	Exit      Exit // meaningful once State is ContainerComplete

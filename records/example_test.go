@@ -12,7 +12,7 @@ func ExampleParseContainerID() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(id.Attempt.Application, id.Attempt.Attempt, id.Epoch(), id.Sequence())
+	fmt.Println(id.Attempt.Application, id.Attempt.Number, id.Epoch(), id.Sequence())
 	// Output: application_1700000000000_0042 2 3 7
 }
 

@@ -18,7 +18,7 @@ type ApplicationID struct {
 // appattempt_1700000000000_0042_000001.
 type AttemptID struct {
 	Application ApplicationID
-	Attempt     int32 // from 1
+	Number      int // from 1
 }
 
 // A ContainerID names a container, as in container_e03_1700000000000_0042_01_000007.
@@ -50,7 +50,7 @@ func (id ContainerID) Compare(other ContainerID) int {
 	return cmp.Or(
 		cmp.Compare(a.Application.ClusterTimestamp, b.Application.ClusterTimestamp),
 		cmp.Compare(a.Application.ID, b.Application.ID),
-		cmp.Compare(a.Attempt, b.Attempt),
+		cmp.Compare(a.Number, b.Number),
 		cmp.Compare(id.ID, other.ID),
 	)
 }
@@ -60,7 +60,7 @@ func (id ApplicationID) String() string {
 }
 
 func (id AttemptID) String() string {
-	return fmt.Sprintf("appattempt_%d_%04d_%06d", id.Application.ClusterTimestamp, id.Application.ID, id.Attempt)
+	return fmt.Sprintf("appattempt_%d_%04d_%06d", id.Application.ClusterTimestamp, id.Application.ID, id.Number)
 }
 
 func (id ContainerID) String() string {
@@ -69,7 +69,7 @@ func (id ContainerID) String() string {
 		epoch = fmt.Sprintf("e%02d_", id.Epoch())
 	}
 	app := id.Attempt.Application
-	return fmt.Sprintf("container_%s%d_%04d_%02d_%06d", epoch, app.ClusterTimestamp, app.ID, id.Attempt.Attempt, id.Sequence())
+	return fmt.Sprintf("container_%s%d_%04d_%02d_%06d", epoch, app.ClusterTimestamp, app.ID, id.Attempt.Number, id.Sequence())
 }
 
 // String returns host:port.
@@ -90,7 +90,7 @@ func ParseAttemptID(s string) (AttemptID, error) {
 	if !ok {
 		return AttemptID{}, fmt.Errorf("records: %q is not an attempt id such as appattempt_1700000000000_0001_000001", s)
 	}
-	return AttemptID{ApplicationID{n[0], int32(n[1])}, int32(n[2])}, nil
+	return AttemptID{ApplicationID{n[0], int32(n[1])}, int(n[2])}, nil
 }
 
 // ParseContainerID reads the form that [ContainerID.String] writes, with or
@@ -104,7 +104,7 @@ func ParseContainerID(s string) (ContainerID, error) {
 	if !ok {
 		return ContainerID{}, fmt.Errorf("records: %q is not a container id such as container_1700000000000_0001_01_000001", s)
 	}
-	attempt := AttemptID{ApplicationID{n[1], int32(n[2])}, int32(n[3])}
+	attempt := AttemptID{ApplicationID{n[1], int32(n[2])}, int(n[3])}
 	return ContainerID{attempt, n[0]<<sequenceBits | n[4]}, nil
 }
 

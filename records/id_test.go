@@ -11,7 +11,7 @@ import (
 
 var (
 	app     = records.ApplicationID{ClusterTimestamp: 1700000000000, ID: 42}
-	attempt = records.AttemptID{Application: app, Attempt: 3}
+	attempt = records.AttemptID{Application: app, Number: 3}
 )
 
 func checkID[ID interface {
@@ -59,7 +59,7 @@ func TestContainerID(t *testing.T) {
 	if id.Epoch() != 5 || id.Sequence() != 7 {
 		t.Errorf("epoch, sequence = %d, %d; want 5, 7", id.Epoch(), id.Sequence())
 	}
-	later := records.ContainerID{Attempt: records.AttemptID{Application: app, Attempt: 4}, ID: 1}
+	later := records.ContainerID{Attempt: records.AttemptID{Application: app, Number: 4}, ID: 1}
 	if id.Compare(later) != -1 || later.Compare(id) != 1 {
 		t.Errorf("%v does not sort before %v", id, later)
 	}

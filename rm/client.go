@@ -60,11 +60,11 @@ func New(d *rpc.Dialer) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("rm: %w", err)
 	}
-	c := &Client{dialer: d, fs: fs, addresses: service.Addresses, maxWait: service.Retry.MaxWait}
+	c := &Client{dialer: d, fs: fs, addresses: service.Addresses, maxWait: service.Retry.OutageLimit}
 	c.web = sync.OnceValue(func() *nmweb.Client { return nmweb.New(d) })
 	c.open, c.shut = context.WithCancel(context.Background())
 	if d.Config().Source(maxWaitKey) == "" {
-		service.Retry.MaxWait = min(service.Retry.MaxWait, firstContactWait)
+		service.Retry.OutageLimit = min(service.Retry.OutageLimit, firstContactWait)
 	}
 	c.rpc = d.Client(service)
 	return c, nil

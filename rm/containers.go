@@ -51,7 +51,7 @@ func (a *Application) AMContainers(ctx context.Context) ([]records.Container, er
 	if err != nil {
 		return nil, fmt.Errorf("rm: list the AM's containers of %s: %w", a.id, err)
 	}
-	slices.SortFunc(containers, func(a, b records.Container) int { return int(a.ID.Attempt.Attempt - b.ID.Attempt.Attempt) })
+	slices.SortFunc(containers, func(a, b records.Container) int { return a.ID.Attempt.Number - b.ID.Attempt.Number })
 	return containers, nil
 }
 

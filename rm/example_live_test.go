@@ -39,7 +39,7 @@ func ExampleApplication_HTTPClient() {
 	listener, err := m.Listen(ctx)
 	check(err)
 	go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { //nolint:errcheck // It ends with the master.
-		fmt.Fprintln(w, "attempt", m.Attempt().Attempt, "serves", r.URL.Path)
+		fmt.Fprintln(w, "attempt", m.Attempt().Number, "serves", r.URL.Path)
 	}))
 
 	// In a client; or in a task, with the handle from Client.Current:

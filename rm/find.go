@@ -71,7 +71,9 @@ func (a *Application) FindAM(ctx context.Context) (AM, error) {
 }
 
 // A missError is a reason to look the AM up again.
-type missError struct{ error }
+type missError struct{ cause error }
+
+func (e missError) Error() string { return e.cause.Error() }
 
 // awaitAM looks the AM up until try gives anything but a missError.
 func (a *Application) awaitAM(ctx context.Context, try func(AM) error) (am AM, err error) {
@@ -86,7 +88,7 @@ func (a *Application) awaitAM(ctx context.Context, try func(AM) error) (am AM, e
 		}
 		if miss, ok := errors.AsType[missError](err); ok {
 			if ctx.Err() == nil {
-				last = miss.error
+				last = miss.cause
 			}
 			return false, nil
 		}

@@ -131,9 +131,10 @@ func (e *RemoteError) meaning() (remedy string, sentinel error) {
 }
 
 // A networkError is a failure to reach a server or to hear from it.
-type networkError struct{ error }
+type networkError struct{ cause error }
 
-func (e networkError) Unwrap() error { return e.error }
+func (e networkError) Error() string { return e.cause.Error() }
+func (e networkError) Unwrap() error { return e.cause }
 
 // errNoReply is the cause of a try that timed out.
 var errNoReply = errors.New("no reply")

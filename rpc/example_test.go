@@ -28,7 +28,7 @@ func ExampleNewDialer() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(d.Credentials().User(), "calls", scheduler.Addresses, "and waits up to", scheduler.Retry.MaxWait)
+	fmt.Println(d.Credentials().User(), "calls", scheduler.Addresses, "and waits up to", scheduler.Retry.OutageLimit)
 	// Output: alice calls [first.example:8030 second.example:8030] and waits up to 15m0s
 }
 

@@ -18,9 +18,10 @@ import (
 const maxChallenges = 8
 
 // A staleLoginError is a refusal of Kerberos that new tickets may mend.
-type staleLoginError struct{ error }
+type staleLoginError struct{ cause error }
 
-func (e staleLoginError) Unwrap() error { return e.error }
+func (e staleLoginError) Error() string { return e.cause.Error() }
+func (e staleLoginError) Unwrap() error { return e.cause }
 
 // open dials, authenticates and sends the connection context.
 func (c *conn) open() error {

@@ -48,7 +48,7 @@ func newLoopback(t *testing.T, timeout time.Duration) *loopback {
 	}
 	l.Client = d.Client(rpc.Service{
 		Protocol: "echo", Addresses: []string{listener.Addr().String()},
-		Timeout: timeout, Retry: rpc.Retry{MaxWait: time.Minute, FailOnTimeout: true},
+		Timeout: timeout, Retry: rpc.Retry{OutageLimit: time.Minute, FailOnTimeout: true},
 	})
 	t.Cleanup(func() { _ = l.Close() })
 	return l

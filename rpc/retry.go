@@ -13,9 +13,9 @@ import (
 // pauses between rounds for a quarter of the outage so far, so a short outage ends
 // promptly for the caller and a long one costs the server little.
 type Retry struct {
-	// MaxWait is the outage after which a call fails with [ErrUnavailable]. With
+	// OutageLimit is the outage after which a call fails with [ErrUnavailable]. With
 	// zero it fails in place of the first pause; if negative it never does.
-	MaxWait time.Duration
+	OutageLimit time.Duration
 	// Interval is the longest pause. The default is a second.
 	Interval time.Duration
 	// FailOnTimeout gives a call up once a server has taken it and not answered in time.
@@ -30,7 +30,7 @@ const (
 
 // A verdict is what a failed try leads to.
 type verdict struct {
-	transient bool // time may mend it, so it is tried again for Retry.MaxWait
+	transient bool // time may mend it, so it is tried again for Retry.OutageLimit
 	failOver  bool // the next try goes to the next address
 	final     bool // though it is transient, this call is not tried again
 	retries   int  // though it is not transient, it is tried again so many times
@@ -93,10 +93,10 @@ func (o *outage) next(v verdict) (pause time.Duration, ok bool) {
 			return 0, true
 		}
 	}
-	if policy.MaxWait < 0 {
+	if policy.OutageLimit < 0 {
 		return pause, true
 	}
-	return min(pause, policy.MaxWait-lasted), lasted < policy.MaxWait
+	return min(pause, policy.OutageLimit-lasted), lasted < policy.OutageLimit
 }
 
 // explain adds each address and its failure to the reason for which a call ends.

@@ -64,22 +64,22 @@ func readSettings(c *conf.Config) (settings, error) {
 
 func (s *settings) readRetries(r *settingsReader) {
 	s.rmRetry = Retry{
-		MaxWait:  r.maxWait("yarn.resourcemanager.connect.max-wait.ms", 15*time.Minute),
-		Interval: r.interval("yarn.resourcemanager.connect.retry-interval.ms", 30*time.Second),
+		OutageLimit: r.maxWait("yarn.resourcemanager.connect.max-wait.ms", 15*time.Minute),
+		Interval:    r.interval("yarn.resourcemanager.connect.retry-interval.ms", 30*time.Second),
 	}
-	s.rmFailover = Retry{MaxWait: s.rmRetry.MaxWait, Interval: r.interval("yarn.client.failover-sleep-max-ms", s.rmRetry.Interval)}
+	s.rmFailover = Retry{OutageLimit: s.rmRetry.OutageLimit, Interval: r.interval("yarn.client.failover-sleep-max-ms", s.rmRetry.Interval)}
 	if attempts := r.count("yarn.client.failover-max-attempts", -1); attempts >= 0 {
-		s.rmFailover.MaxWait = times(attempts, s.rmFailover.Interval)
+		s.rmFailover.OutageLimit = times(attempts, s.rmFailover.Interval)
 	}
 	s.nmRetry = Retry{
-		MaxWait:       r.maxWait("yarn.client.nodemanager-connect.max-wait-ms", 3*time.Minute),
+		OutageLimit:   r.maxWait("yarn.client.nodemanager-connect.max-wait-ms", 3*time.Minute),
 		Interval:      r.interval("yarn.client.nodemanager-connect.retry-interval-ms", 10*time.Second),
 		FailOnTimeout: true,
 	}
 	s.hdfsRetry.Interval = r.interval("ipc.client.connect.retry.interval", time.Second)
-	s.hdfsRetry.MaxWait = times(r.count("ipc.client.connect.max.retries", 10), s.hdfsRetry.Interval)
+	s.hdfsRetry.OutageLimit = times(r.count("ipc.client.connect.max.retries", 10), s.hdfsRetry.Interval)
 	s.nnFailover.Interval = r.interval("dfs.client.failover.sleep.max.millis", 15*time.Second)
-	s.nnFailover.MaxWait = times(r.count("dfs.client.failover.max.attempts", 15), s.nnFailover.Interval)
+	s.nnFailover.OutageLimit = times(r.count("dfs.client.failover.max.attempts", 15), s.nnFailover.Interval)
 }
 
 // times turns Java's limit on tries into the time that they would take there.

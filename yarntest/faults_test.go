@@ -207,7 +207,7 @@ func TestKillMaster(t *testing.T) {
 		}
 
 		scenario.Must(t, b.KillMaster(app.ID))
-		if ended, err := b.Wait(t.Context(), app.ID); err != nil || ended.Status != records.FinalFailed || ended.Attempt.Attempt != 2 {
+		if ended, err := b.Wait(t.Context(), app.ID); err != nil || ended.Status != records.FinalFailed || ended.Attempt.Number != 2 {
 			t.Errorf("after two failures: %+v, %v", ended, err)
 		}
 		b.wantContainersOn(t, seen.Node, 0)

@@ -56,7 +56,7 @@ func runMaster(ctx context.Context, d *rpc.Dialer, j job) error {
 	}
 	defer am.Close()
 	attempt := am.Registration().Attempt
-	log, err := changelog.Open(ctx, files, submission.ChangeLog, changelog.Options{Attempt: int(attempt.Attempt)})
+	log, err := changelog.Open(ctx, files, submission.ChangeLog, changelog.Options{Attempt: attempt.Number})
 	if err != nil {
 		return err
 	}

@@ -97,7 +97,7 @@ func (t *Table) adopt(listed []records.Container) {
 }
 
 // complete takes in the RM's list of containers that have ended.
-func (t *Table) complete(statuses []records.Status) {
+func (t *Table) complete(statuses []records.ContainerStatus) {
 	for _, s := range statuses {
 		h := t.held[s.ID]
 		switch {

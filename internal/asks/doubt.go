@@ -160,7 +160,7 @@ type Inquiry struct {
 // A Finding is what a node says of a container. The zero value means that it
 // could not be asked, or no longer has the details.
 type Finding struct {
-	Status    *records.Status
+	Status    *records.ContainerStatus
 	NeverSeen bool
 }
 

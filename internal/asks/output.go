@@ -77,7 +77,7 @@ type Row struct {
 type Reply struct {
 	ResponseID  int32
 	Granted     []records.Container
-	Completed   []records.Status
+	Completed   []records.ContainerStatus
 	Survivors   []records.Container
 	Updated     []UpdateResult
 	NotUpdated  []UpdateError

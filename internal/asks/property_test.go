@@ -68,7 +68,7 @@ func (rm *modelRM) allocate(call Call) (Reply, bool) {
 func (rm *modelRM) end(id records.ContainerID, code int) {
 	if rm.live[id] {
 		delete(rm.live, id)
-		rm.outbox.Completed = append(rm.outbox.Completed, records.Status{ID: id, Exit: records.NewExit(code, "")})
+		rm.outbox.Completed = append(rm.outbox.Completed, records.ContainerStatus{ID: id, Exit: records.NewExit(code, "")})
 	}
 }
 
@@ -374,7 +374,7 @@ func TestBurstsCoalesceAndSplit(t *testing.T) {
 }
 
 func TestRequestIDsRiseAcrossMasters(t *testing.T) {
-	earlier := records.AttemptID{Application: attempt.Application, Attempt: 1}
+	earlier := records.AttemptID{Application: attempt.Application, Number: 1}
 	const many = 1 << 30
 	if old := firstRequestID(epoch.AddDate(1, 0, 0), earlier, nil); old+many >= firstRequestID(epoch, attempt, nil) {
 		t.Error("an attempt whose clock is behind reuses the ids of the one before")

@@ -81,9 +81,9 @@ func New(now time.Time, config Config, reg Registration) *Table {
 // unmanaged master, which share one.
 func firstRequestID(now time.Time, attempt records.AttemptID, survivors []records.Container) int64 {
 	const clockBits = 44 // milliseconds until the year 2527
-	id := int64(attempt.Attempt)<<clockBits + now.UnixMilli()
+	id := int64(attempt.Number)<<clockBits + now.UnixMilli()
 	for _, c := range survivors {
-		if c.RequestID>>clockBits == int64(attempt.Attempt) {
+		if c.RequestID>>clockBits == int64(attempt.Number) {
 			id = max(id, c.RequestID+1)
 		}
 	}

@@ -22,7 +22,7 @@ var rewrite = flag.Bool("rewrite", false, "write the transcripts' output anew")
 
 var (
 	epoch   = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	attempt = records.AttemptID{Application: records.ApplicationID{ClusterTimestamp: 1, ID: 1}, Attempt: 2}
+	attempt = records.AttemptID{Application: records.ApplicationID{ClusterTimestamp: 1, ID: 1}, Number: 2}
 )
 
 func testConfig() Config {
@@ -118,10 +118,10 @@ func (p *player) duration(s string) time.Duration {
 
 func (p *player) id(s string) records.ContainerID {
 	a, n, _ := strings.Cut(s, ".")
-	return records.ContainerID{Attempt: records.AttemptID{Application: attempt.Application, Attempt: int32(p.number(a))}, ID: int64(p.number(n))}
+	return records.ContainerID{Attempt: records.AttemptID{Application: attempt.Application, Number: p.number(a)}, ID: int64(p.number(n))}
 }
 
-func short(id records.ContainerID) string { return fmt.Sprintf("%d.%d", id.Attempt.Attempt, id.ID) }
+func short(id records.ContainerID) string { return fmt.Sprintf("%d.%d", id.Attempt.Number, id.ID) }
 
 // containers reads words of the form ID@HOST or ID@HOST#REQUEST.
 func (p *player) containers(words []string) (all []records.Container) {
@@ -247,8 +247,8 @@ func (p *player) asCluster(command string, a args) bool {
 	case "found":
 		p.table.Found(p.now, p.inquiries[p.id(a[0])], map[string]Finding{
 			"never-seen": {NeverSeen: true},
-			"running":    {Status: &records.Status{State: records.ContainerRunning}},
-			"failed":     {Status: &records.Status{State: records.ContainerComplete, Exit: records.NewExit(3, "")}},
+			"running":    {Status: &records.ContainerStatus{State: records.ContainerRunning}},
+			"failed":     {Status: &records.ContainerStatus{State: records.ContainerComplete, Exit: records.NewExit(3, "")}},
 		}[a[1]])
 	default:
 		return false
@@ -330,7 +330,7 @@ func (p *player) reply(a args) {
 	}
 	for _, word := range a.list("done") {
 		id, code, _ := strings.Cut(word, ":")
-		r.Completed = append(r.Completed, records.Status{ID: p.id(id), Exit: records.NewExit(p.number(code), "")})
+		r.Completed = append(r.Completed, records.ContainerStatus{ID: p.id(id), Exit: records.NewExit(p.number(code), "")})
 	}
 	for _, word := range a.list("preempt") {
 		r.Preemptions = append(r.Preemptions, Preemption{Containers: []records.ContainerID{p.id(word)}})

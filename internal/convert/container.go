@@ -52,7 +52,7 @@ const (
 )
 
 // StatusToPB converts a container's status. The exit goes with it only once it is complete.
-func StatusToPB(s records.Status) *pb.ContainerStatus {
+func StatusToPB(s records.ContainerStatus) *pb.ContainerStatus {
 	m := &pb.ContainerStatus{
 		ContainerId:   ContainerIDToPB(s.ID),
 		State:         containerStates.toPB(s.State),
@@ -75,9 +75,9 @@ func StatusToPB(s records.Status) *pb.ContainerStatus {
 }
 
 // StatusFromPB converts a container's status. Exit is zero unless the container is complete.
-func StatusFromPB(m *pb.ContainerStatus) records.Status {
+func StatusFromPB(m *pb.ContainerStatus) records.ContainerStatus {
 	attributes := StringMapFromPB(m.GetContainerAttributes())
-	s := records.Status{
+	s := records.ContainerStatus{
 		ID:        ContainerIDFromPB(m.GetContainerId()),
 		State:     containerStates.fromPB(m.GetState()),
 		Resource:  ResourceFromPB(m.GetCapability()),

@@ -88,7 +88,7 @@ func TestContainerRoundTrip(t *testing.T) {
 
 func TestStatusRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := records.Status{
+		s := records.ContainerStatus{
 			ID: rapid.Make[records.ContainerID]().Draw(t, "id"), State: upTo(t, records.ContainerComplete),
 			Resource: resource.Draw(t, "resource"), Execution: upTo(t, records.Opportunistic),
 			Host: word.Draw(t, "host"), IPs: rapid.SliceOf(word).Draw(t, "ips"),
@@ -146,7 +146,7 @@ func TestFinalStatusKeepsItsName(t *testing.T) {
 
 func TestUnsetMessages(t *testing.T) {
 	same(t, ContainerFromPB(nil), records.Container{RequestID: -1})
-	same(t, StatusFromPB(nil), records.Status{})
+	same(t, StatusFromPB(nil), records.ContainerStatus{})
 	same(t, ExitFromPB(nil), records.NewExit(-1000, ""))
 	same(t, NodeReportFromPB(nil), records.NodeReport{})
 	c, err := LaunchContextFromPB(nil)

@@ -17,12 +17,12 @@ func ApplicationIDFromPB(m *pb.ApplicationId) records.ApplicationID {
 
 // AttemptIDToPB converts an attempt's id.
 func AttemptIDToPB(id records.AttemptID) *pb.ApplicationAttemptId {
-	return &pb.ApplicationAttemptId{ApplicationId: ApplicationIDToPB(id.Application), AttemptId: new(id.Attempt)}
+	return &pb.ApplicationAttemptId{ApplicationId: ApplicationIDToPB(id.Application), AttemptId: new(int32(id.Number))}
 }
 
 // AttemptIDFromPB converts an attempt's id.
 func AttemptIDFromPB(m *pb.ApplicationAttemptId) records.AttemptID {
-	return records.AttemptID{Application: ApplicationIDFromPB(m.GetApplicationId()), Attempt: m.GetAttemptId()}
+	return records.AttemptID{Application: ApplicationIDFromPB(m.GetApplicationId()), Number: int(m.GetAttemptId())}
 }
 
 // ContainerIDToPB converts a container's id.

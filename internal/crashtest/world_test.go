@@ -189,10 +189,10 @@ func (w *world) runMaster(ctx context.Context, c *yarntest.Container) int {
 	w.mu.Unlock()
 	defer context.AfterFunc(ctx, func() { p.dead.Store(true) })()
 
-	w.check.note("master %d starts on %v", c.ID.Attempt.Attempt, c.Node)
+	w.check.note("master %d starts on %v", c.ID.Attempt.Number, c.Node)
 	err := master.Run(storetest.Context(ctx, w.disk, w.diskHook(p)), master.Options{Dialer: c.Dialer(), ChangeLog: logDir}, w.job)
 	if !p.dead.Load() && ctx.Err() == nil {
-		w.check.note("master %d exits: %v", c.ID.Attempt.Attempt, err)
+		w.check.note("master %d exits: %v", c.ID.Attempt.Number, err)
 	}
 	if err != nil {
 		return 1
@@ -213,7 +213,7 @@ func (w *world) kill(p *process) {
 	if app, err := w.cluster.Application(w.appID()); err == nil {
 		w.check.masterDies(app.Running)
 	}
-	w.check.note("master %d is killed", p.container.Attempt.Attempt)
+	w.check.note("master %d is killed", p.container.Attempt.Number)
 	_ = w.cluster.KillContainer(p.container) // it may have just lost its node
 }
 
@@ -274,7 +274,7 @@ func (w *world) intercept(_ context.Context, call yarntest.Call) error {
 	}
 	if call.After {
 		w.check.note("master %d: %s %v%v, granted %v, completed %v: %v",
-			call.Attempt.Attempt, call.Method, call.Node.Host, call.Containers, call.Granted, call.Completed, call.Err)
+			call.Attempt.Number, call.Method, call.Node.Host, call.Containers, call.Granted, call.Completed, call.Err)
 	}
 	if w.pass(p, point{kind: call.Method, after: call.After}) {
 		return yarntest.ErrDrop
@@ -291,7 +291,7 @@ func (w *world) diskHook(p *process) storetest.Hook {
 		if p.dead.Load() || w.diskDown.Load() || w.pass(p, at) || p.dead.Load() {
 			return errDisk
 		}
-		if op.Kind == storetest.Sync && w.lyingDisk && p.container.Attempt.Attempt == 1 && p.syncs.Add(1) > 1 {
+		if op.Kind == storetest.Sync && w.lyingDisk && p.container.Attempt.Number == 1 && p.syncs.Add(1) > 1 {
 			return nil
 		}
 		if err := do(); err != nil {

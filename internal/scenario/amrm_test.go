@@ -335,7 +335,7 @@ func (Shared) UnackedExitsGoToTheNextAttempt(t *testing.T, env *scenario.Env) {
 
 	second := scenario.Drive(t, app.Master(t, 2), amrm.Options{})
 	reg := second.Registration()
-	if reg.Attempt.Attempt != 2 || reg.SurvivorsUnknown || len(reg.Survivors) != 1 || reg.Survivors[0].ID != survivor.ID {
+	if reg.Attempt.Number != 2 || reg.SurvivorsUnknown || len(reg.Survivors) != 1 || reg.Survivors[0].ID != survivor.ID {
 		t.Fatalf("the second attempt registered as %+v, want the survivor %v", reg, survivor.ID)
 	}
 	// The log of a master that crashed may also hold a container that is long gone.

@@ -23,7 +23,7 @@ type Submission struct {
 	// Keep keeps containers across attempts.
 	Keep bool
 	// Attempts is how many may fail. The default is 10.
-	Attempts int32
+	Attempts int
 	// Validity is how long a failed attempt counts. The default is for ever.
 	Validity time.Duration
 	// Lifetime is when the application is killed, in whole seconds. The default is never.
@@ -62,7 +62,7 @@ func (e *Env) Submit(t testing.TB, s Submission) *App {
 		Queue:                                   new(cmp.Or(s.Queue, "default")),
 		UnmanagedAm:                             new(!s.Managed),
 		KeepContainersAcrossApplicationAttempts: &s.Keep,
-		MaxAppAttempts:                          new(cmp.Or(s.Attempts, 10)),
+		MaxAppAttempts:                          new(int32(cmp.Or(s.Attempts, 10))),
 		AttemptFailuresValidityInterval:         new(s.Validity.Milliseconds()),
 		AmContainerSpec:                         &pb.ContainerLaunchContext{},
 	}
@@ -84,7 +84,7 @@ func (e *Env) Submit(t testing.TB, s Submission) *App {
 
 // Master waits for an attempt to be launched, and returns the dialer of its
 // master. An unmanaged master can get one only before it registers.
-func (a *App) Master(t testing.TB, attempt int32) *rpc.Dialer {
+func (a *App) Master(t testing.TB, attempt int) *rpc.Dialer {
 	t.Helper()
 	vars := map[string]string{}
 	var token records.Token
@@ -103,12 +103,12 @@ func (a *App) Master(t testing.TB, attempt int32) *rpc.Dialer {
 }
 
 // findHandover sets the variables of an attempt's container, once it has run.
-func (a *App) findHandover(t testing.TB, attempt int32, vars map[string]string) bool {
+func (a *App) findHandover(t testing.TB, attempt int, vars map[string]string) bool {
 	t.Helper()
 	files, err := os.ReadDir(a.handover)
 	Must(t, err)
 	for _, file := range files {
-		if id, err := records.ParseContainerID(file.Name()); err == nil && id.Attempt.Attempt == attempt {
+		if id, err := records.ParseContainerID(file.Name()); err == nil && id.Attempt.Number == attempt {
 			vars["CONTAINER_ID"], vars["HADOOP_TOKEN_FILE_LOCATION"] = file.Name(), filepath.Join(a.handover, file.Name())
 			vars["APPLICATION_WEB_PROXY_BASE"] = "/proxy/" + a.ID.String()
 			return true

@@ -36,7 +36,7 @@ func (SharedOnce) FindAMAcrossARestart(t *testing.T, env *scenario.Env) {
 		t.Errorf("in the wrong directory: %v", err)
 	}
 	env.KillMaster(t, app.ID())
-	env.Await(t, app.ID(), "the next attempt", func(v scenario.View) bool { return v.Attempt.Attempt == 2 })
+	env.Await(t, app.ID(), "the next attempt", func(v scenario.View) bool { return v.Attempt.Number == 2 })
 	attached := findClient(t, env).AttachIn(app.ID(), staging)
 	second, err := attached.FindAM(ctx)
 	scenario.Must(t, err)

@@ -94,14 +94,14 @@ func (h *hadoop) View(t testing.TB, id records.ApplicationID) View {
 	for _, attempt := range h.c.Attempts(t, id.String()) {
 		master, _ := records.ParseContainerID(attempt.ContainerID) // zero if it has none
 		masters = append(masters, master)
-		if number := int32(attempt.ID); number > view.Attempt.Attempt { //nolint:gosec // A small count.
-			view.Attempt, view.Master = records.AttemptID{Application: id, Attempt: number}, master
+		if number := attempt.ID; number > view.Attempt.Number {
+			view.Attempt, view.Master = records.AttemptID{Application: id, Number: number}, master
 		}
 	}
 	if view.Master == (records.ContainerID{}) && !app.UnmanagedApplication {
 		view.Pending = 0 // it is the ask for the master
 	}
-	if view.Attempt.Attempt > 0 && app.RunningContainers > 0 {
+	if view.Attempt.Number > 0 && app.RunningContainers > 0 {
 		view.Containers = slices.DeleteFunc(h.liveContainers(t, view.Attempt), func(c records.ContainerID) bool { return slices.Contains(masters, c) })
 	}
 	h.readLog(t, &view, masters)

@@ -77,7 +77,7 @@ func TestNodeManagerRestart(t *testing.T) {
 	var (
 		meanwhile                       sync.WaitGroup
 		started                         *nm.Handle
-		status                          records.Status
+		status                          records.ContainerStatus
 		startErr, keptErr, forgottenErr error
 	)
 	meanwhile.Go(func() { started, startErr = l.nodes.Start(l.ctx, spare, what) })

@@ -105,7 +105,7 @@ func (SharedOnce) LogsOfMastersThatNeverRegistered(t *testing.T, env *scenario.E
 		t.Fatalf("the AM's containers are %v, %v", masters, err)
 	}
 	for i, c := range masters {
-		if text := logOf(t, app, c, rm.LogOptions{File: "stderr"}); text != c.ID.String()+" gives up\n" || int(c.ID.Attempt.Attempt) != i+1 {
+		if text := logOf(t, app, c, rm.LogOptions{File: "stderr"}); text != c.ID.String()+" gives up\n" || c.ID.Attempt.Number != i+1 {
 			t.Errorf("attempt %d in %v wrote %q", i+1, c.ID, text)
 		}
 	}

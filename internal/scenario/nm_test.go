@@ -123,7 +123,7 @@ func startInOneBatch(t *testing.T, d *rpc.Dialer, grants []records.Container, wh
 	scenario.Must(t, err)
 	t.Cleanup(func() { scenario.Must(t, nodes.Close()) })
 
-	nodes.Attach(grants[0].ID, grants[0].Node).StatusAsync(func(records.Status, error) {})
+	nodes.Attach(grants[0].ID, grants[0].Node).StatusAsync(func(records.ContainerStatus, error) {})
 	handles, errs := make([]*nm.Handle, len(grants)), make([]error, len(grants))
 	var starts sync.WaitGroup
 	for i, grant := range grants {

@@ -80,10 +80,10 @@ func (c rawContainer) stop() error {
 	return c.call("stopContainers", &pb.StopContainersRequest{ContainerId: []*pb.ContainerId{c.id()}}, &pb.StopContainersResponse{})
 }
 
-func (c rawContainer) status() (records.Status, error) {
+func (c rawContainer) status() (records.ContainerStatus, error) {
 	var reply pb.GetContainerStatusesResponse
 	if err := c.call("getContainerStatuses", &pb.GetContainerStatusesRequest{ContainerId: []*pb.ContainerId{c.id()}}, &reply); err != nil {
-		return records.Status{}, err
+		return records.ContainerStatus{}, err
 	}
 	return convert.StatusFromPB(reply.GetStatus()[0]), nil
 }
@@ -91,7 +91,7 @@ func (c rawContainer) status() (records.Status, error) {
 // wantExit waits until the node says that the container is complete.
 func (c rawContainer) wantExit(code int, diagnostics ...string) {
 	c.t.Helper()
-	var s records.Status
+	var s records.ContainerStatus
 	scenario.Eventually(c.t, c.ID.String()+" to end", func() bool {
 		var err error
 		s, err = c.status()

@@ -30,7 +30,7 @@ func openBareMaster(ctx context.Context, t *testing.T, d *rpc.Dialer, files *dfs
 	nodes, err := nm.New(d, nm.Options{})
 	scenario.Must(t, err)
 	t.Cleanup(func() { _ = nodes.Close() })
-	log, err := changelog.Open(ctx, files, dir, changelog.Options{Attempt: int(am.Registration().Attempt.Attempt)})
+	log, err := changelog.Open(ctx, files, dir, changelog.Options{Attempt: am.Registration().Attempt.Number})
 	scenario.Must(t, err)
 	t.Cleanup(func() { _ = log.Close() })
 	return bareMaster{am, nodes, log}
@@ -38,14 +38,14 @@ func openBareMaster(ctx context.Context, t *testing.T, d *rpc.Dialer, files *dfs
 
 // completion returns the next completion of one of the containers, without
 // acknowledging it. It acknowledges those of others.
-func (m bareMaster) completion(ctx context.Context, t *testing.T, ids ...records.ContainerID) records.Status {
+func (m bareMaster) completion(ctx context.Context, t *testing.T, ids ...records.ContainerID) records.ContainerStatus {
 	t.Helper()
 	for {
 		ev, err := m.am.Next(ctx)
 		scenario.Must(t, err)
 		if done, ok := ev.(amrm.Completed); ok {
 			if slices.Contains(ids, done.ID) {
-				return records.Status{ID: done.ID, State: records.ContainerComplete, Exit: done.Exit}
+				return records.ContainerStatus{ID: done.ID, State: records.ContainerComplete, Exit: done.Exit}
 			}
 			m.am.Ack(done.ID)
 		}

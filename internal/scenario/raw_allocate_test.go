@@ -216,7 +216,7 @@ func (Shared) RMFailsTheWholeCallForOneBadRow(t *testing.T, env *scenario.Env) {
 	app, am := env.RawMaster(t)
 	labelled := scenario.Row(2, "*", 1)
 	labelled.NodeLabelExpression = new("gpu")
-	foreign := records.ContainerID{Attempt: records.AttemptID{Application: app.ID, Attempt: 7}, ID: 1}
+	foreign := records.ContainerID{Attempt: records.AttemptID{Application: app.ID, Number: 7}, ID: 1}
 	tooMuch, negative := "type=[memory-mb],", "less than 0"
 	if !env.Has(hadooptest.DistinctRefusals) {
 		tooMuch = "type=[memory-mb] < 0 or greater than maximum allowed allocation."

@@ -17,7 +17,7 @@ import (
 )
 
 // rawAttempt waits for an attempt of a managed application, and registers as its master.
-func rawAttempt(t *testing.T, app *scenario.App, attempt int32) (*scenario.Raw, []records.Container) {
+func rawAttempt(t *testing.T, app *scenario.App, attempt int) (*scenario.Raw, []records.Container) {
 	t.Helper()
 	am := scenario.NewRaw(t, app.Master(t, attempt))
 	return am, convert.All(am.Register(t).GetContainersFromPreviousAttempts(), convert.ContainerFromPB)
@@ -109,7 +109,7 @@ func (Shared) RMKeepsNothingUnlessAsked(t *testing.T, env *scenario.Env) {
 func (Shared) RMForgetsOldFailures(t *testing.T, env *scenario.Env) {
 	const validity = 200 * time.Millisecond
 	app := env.Submit(t, scenario.Submission{Managed: true, Attempts: 2, Validity: validity})
-	for attempt := range int32(2) {
+	for attempt := range 2 {
 		app.Master(t, attempt+1)
 		time.Sleep(2 * validity) // what is tested is that time passes
 		env.KillMaster(t, app.ID)

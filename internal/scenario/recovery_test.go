@@ -20,7 +20,7 @@ import (
 // A crashPlan says how one task of a crashJob behaves: see ./crashjob.
 type crashPlan struct {
 	Node                   string
-	PendingTill, StuckTill int32
+	PendingTill, StuckTill int
 }
 
 // A crashJob is a submitted ./crashjob, a master in a process of its own.
@@ -72,15 +72,15 @@ func (j *crashJob) awaitRunning(names ...string) {
 	j.env.Await(j.t, j.app.ID(), fmt.Sprint(names, " to run in ", ids), func(v scenario.View) bool { return slices.Equal(v.Running, ids) })
 }
 
-func (j *crashJob) awaitAttempt(attempt int32) {
+func (j *crashJob) awaitAttempt(attempt int) {
 	j.t.Helper()
-	j.env.Await(j.t, j.app.ID(), "the next attempt", func(v scenario.View) bool { return v.Attempt.Attempt == attempt })
+	j.env.Await(j.t, j.app.ID(), "the next attempt", func(v scenario.View) bool { return v.Attempt.Number == attempt })
 }
 
 // recovered checks the fate of each task in an attempt's report; "a or b" allows
 // either. Others may be there only as successes, since their exit can race with
 // the master's death.
-func (j *crashJob) recovered(attempt int32, want map[string]string) {
+func (j *crashJob) recovered(attempt int, want map[string]string) {
 	j.t.Helper()
 	var got map[string]string
 	scenario.Must(j.t, json.Unmarshal([]byte(j.read(fmt.Sprint("recovery-", attempt))), &got))
@@ -154,7 +154,7 @@ func (Shared) JobSurvivesThreeKills(t *testing.T, env *scenario.Env) {
 	}
 	pending := crashNames("pending", 2*kills)
 	for i, name := range pending {
-		plans[name] = crashPlan{PendingTill: int32(2 + i/2)} //nolint:gosec // A small number.
+		plans[name] = crashPlan{PendingTill: int(2 + i/2)} //nolint:gosec // A small number.
 	}
 	j := submitCrashJob(t, env, plans)
 	for _, name := range done {
@@ -164,7 +164,7 @@ func (Shared) JobSurvivesThreeKills(t *testing.T, env *scenario.Env) {
 	exits := map[string]string{"stopped": "stopped by us (code -105)"}
 	without := func(name string) { running = slices.DeleteFunc(running, func(n string) bool { return n == name }) }
 
-	for kill := range int32(kills) {
+	for kill := range kills {
 		j.write("gate-"+finishing[kill], "0")
 		j.read("started-" + finishing[kill])
 		without(finishing[kill])

@@ -162,7 +162,7 @@ func (SharedOnce) ServiceUpgradeSurvivesACrash(t *testing.T, env *scenario.Env) 
 	s.open("v2")
 	upgraded := s.await("2 of v2", "replica-0 v2 serves", "replica-1 v2 serves")
 	s.wantStarts("replica-0/v1", "replica-1/v1", "replica-0/v2", "replica-1/v2")
-	if first, second := upgraded[0].container.Attempt.Attempt, upgraded[1].container.Attempt.Attempt; first != 1 || second != 2 {
+	if first, second := upgraded[0].container.Attempt.Number, upgraded[1].container.Attempt.Number; first != 1 || second != 2 {
 		t.Errorf("the replicas were upgraded by attempts %d and %d, want 1 and 2", first, second)
 	}
 

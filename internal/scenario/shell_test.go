@@ -58,7 +58,7 @@ func (Shared) ShellRunsEachCopyOnce(t *testing.T, env *scenario.Env) {
 		t.Errorf("the shards that ran are %v", ran)
 	}
 	id := shellApplication(t, output)
-	if view := env.View(t, id); view.Granted != 4 || view.Status != records.FinalSucceeded || view.Attempt.Attempt != 1 {
+	if view := env.View(t, id); view.Granted != 4 || view.Status != records.FinalSucceeded || view.Attempt.Number != 1 {
 		t.Errorf("the ResourceManager's view is %+v, want 4 grants and success in attempt 1", view)
 	}
 }
@@ -68,7 +68,7 @@ func (Shared) ShellReportsEachFailure(t *testing.T, env *scenario.Env) {
 	output := shellExpect(t, shellClient(t, env, "-n", "3", "--", "sh", "-c", script), 1,
 		"task shard-0 succeeded", "task shard-1 failed", "code 3", "out of 42 gallons", "/node/containerlogs/container_",
 		"task shard-2 failed", "1 of 3 tasks succeeded", " FAILED\n")
-	if view := env.View(t, shellApplication(t, output)); view.Status != records.FinalFailed || view.Attempt.Attempt != 1 {
+	if view := env.View(t, shellApplication(t, output)); view.Status != records.FinalFailed || view.Attempt.Number != 1 {
 		t.Errorf("the ResourceManager's view is %+v, want failure in attempt 1", view)
 	}
 }

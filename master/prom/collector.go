@@ -21,7 +21,7 @@ func MasterCollector(m *master.Master) prometheus.Collector {
 	)
 	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		s := m.Stats()
-		out <- gauge(attempt, m.Attempt().Attempt)
+		out <- gauge(attempt, m.Attempt().Number)
 		out <- gauge(progress, m.Progress())
 		out <- gauge(excluded, len(m.Excluded()))
 		out <- gauge(tasks, s.Pending, master.Pending.String())
@@ -57,7 +57,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc("yarnam_"+name, help, labels, nil)
 }
 
-type number interface{ int | int32 | int64 | float64 }
+type number interface{ int | int64 | float64 }
 
 func gauge[N number](desc *prometheus.Desc, value N, labels ...string) prometheus.Metric {
 	return prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)

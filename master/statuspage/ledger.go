@@ -32,7 +32,7 @@ type ledger struct {
 	forgotten, succeededBefore int
 
 	pastGood, pastBad ring
-	firstTries        map[int32]time.Time // of each attempt, as far as known
+	firstTries        map[int]time.Time // of each attempt, as far as known
 	activity          activity
 	losses            losses
 }
@@ -57,7 +57,7 @@ type try struct {
 func newLedger(opened time.Time) *ledger {
 	return &ledger{
 		opened: opened, byTask: map[task]*entry{}, counts: map[state]int{},
-		firstTries: map[int32]time.Time{}, activity: newActivity(momentOf(opened)),
+		firstTries: map[int]time.Time{}, activity: newActivity(momentOf(opened)),
 	}
 }
 
@@ -93,7 +93,7 @@ func (l *ledger) taskChanged(t task, s master.Status, now time.Time) {
 func (l *ledger) began(name string, s master.Status) try {
 	t := try{task: name, number: s.Try, node: s.Container.Node, logURL: s.LogURL, state: running, started: momentOf(s.Started)}
 	l.activity.began(t.started)
-	attempt := s.Container.ID.Attempt.Attempt
+	attempt := s.Container.ID.Attempt.Number
 	if first, known := l.firstTries[attempt]; !known || s.Started.Before(first) {
 		l.firstTries[attempt] = s.Started
 	}

@@ -13,7 +13,7 @@ const maxExcluded = 100
 // A report is all that the page shows. Its JSON is public: names are only ever added.
 type report struct {
 	Application records.ApplicationID `json:"application"`
-	Attempt     int32                 `json:"attempt"`
+	Attempt     int                   `json:"attempt"`
 	Opened      time.Time             `json:"opened"`
 	Time        time.Time             `json:"time"`
 	Progress    float64               `json:"progress"`
@@ -42,7 +42,7 @@ type exclusion struct {
 func (p *page) report(q query) *report {
 	attempt := p.source.Attempt()
 	r := &report{
-		Application: attempt.Application, Attempt: attempt.Attempt,
+		Application: attempt.Application, Attempt: attempt.Number,
 		Progress: p.source.Progress(), Counts: map[state]int{}, Excluded: p.excluded(),
 	}
 
@@ -52,7 +52,7 @@ func (p *page) report(q query) *report {
 	for _, s := range states() {
 		r.Counts[s] = l.counts[s]
 	}
-	r.LostNodes, r.Recovery, r.Timeline = l.losses.report(), p.recovery, l.timeline(q, attempt.Attempt, now)
+	r.LostNodes, r.Recovery, r.Timeline = l.losses.report(), p.recovery, l.timeline(q, attempt.Number, now)
 	r.Recovery.SucceededBefore = l.succeededBefore
 	listed, matches := l.find(q)
 	waiting := l.longestPending()

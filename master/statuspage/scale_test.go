@@ -37,9 +37,9 @@ func (*play) Progress() float64                { return 0.8 }
 func (*play) Excluded() []master.ExcludedPlace { return nil }
 
 // newPlay returns a job that began an hour ago, and whose attempt opened half way.
-func newPlay(attempt int32) *play {
+func newPlay(attempt int) *play {
 	p := &play{began: time.Now().Add(-time.Hour)}
-	p.attempt = records.AttemptID{Application: records.ApplicationID{ClusterTimestamp: 1700000000000, ID: 42}, Attempt: attempt}
+	p.attempt = records.AttemptID{Application: records.ApplicationID{ClusterTimestamp: 1700000000000, ID: 42}, Number: attempt}
 	p.page = newPage(p, p.began.Add(30*time.Minute))
 	return p
 }

@@ -25,7 +25,7 @@ type timeline struct {
 }
 
 type restart struct {
-	Attempt int32     `json:"attempt"`
+	Attempt int       `json:"attempt"`
 	Time    time.Time `json:"time"`
 }
 
@@ -51,7 +51,7 @@ type tryReport struct {
 	LogURL  string    `json:"log_url,omitempty"`
 }
 
-func (l *ledger) timeline(q query, attempt int32, now moment) timeline {
+func (l *ledger) timeline(q query, attempt int, now moment) timeline {
 	t := timeline{Steps: l.activity.report(now), Restarts: l.restarts(attempt), Dropped: l.pastGood.dropped + l.pastBad.dropped}
 	t.Start, t.End, t.StepSeconds = l.activity.first.time(), l.activity.last.time(), float64(l.activity.length)/1000
 	t.Lanes, t.Nodes = l.chooseLanes(q)
@@ -61,7 +61,7 @@ func (l *ledger) timeline(q query, attempt int32, now moment) timeline {
 
 // restarts returns when each master but the first began. For an earlier one
 // that is when its first known try did.
-func (l *ledger) restarts(current int32) []restart {
+func (l *ledger) restarts(current int) []restart {
 	all := []restart{}
 	for _, attempt := range slices.Sorted(maps.Keys(l.firstTries)) {
 		if attempt > 1 && attempt < current {

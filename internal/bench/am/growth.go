@@ -32,7 +32,7 @@ func (j *job) hold(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	switch self.Attempt.Attempt {
+	switch self.Attempt.Number {
 	case 1:
 		return j.master(ctx, 0, j.fill)
 	case 2:

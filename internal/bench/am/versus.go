@@ -159,7 +159,7 @@ func (j *job) commit(ctx context.Context) error {
 func typicalContainer(number int) changelog.Container {
 	app := records.ApplicationID{ClusterTimestamp: 1700000000000, ID: 1}
 	return changelog.Container{
-		ID:          records.ContainerID{Attempt: records.AttemptID{Application: app, Attempt: 1}, ID: int64(number) + 1},
+		ID:          records.ContainerID{Attempt: records.AttemptID{Application: app, Number: 1}, ID: int64(number) + 1},
 		Node:        records.NodeID{Host: "node-0001.example.com", Port: 45454},
 		HTTPAddress: "node-0001.example.com:8042",
 		Resource:    records.Resource{MemoryMB: 1024, VCores: 1},

@@ -127,7 +127,7 @@ func (j *job) runThroughOutages() {
 		return err == nil
 	})
 	// The master is still registered, so the ResourceManager has not tidied up for it.
-	if view := j.env.AwaitIdle(t, j.app.ID()); view.Attempt.Attempt != 1 {
+	if view := j.env.AwaitIdle(t, j.app.ID()); view.Attempt.Number != 1 {
 		t.Errorf("the first master did not last: %+v", view)
 	}
 	j.write("finish", "")

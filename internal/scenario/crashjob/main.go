@@ -34,8 +34,8 @@ import (
 // A plan says how one task behaves. The scenarios have a copy of this type.
 type plan struct {
 	Node        string // where it must run
-	PendingTill int32  // it cannot be granted before this attempt
-	StuckTill   int32  // it is granted but not launched before this attempt
+	PendingTill int    // it cannot be granted before this attempt
+	StuckTill   int    // it is granted but not launched before this attempt
 }
 
 const script = `echo $CONTAINER_ID >> "$1/started-$YARNAM_TASK"
@@ -44,13 +44,13 @@ exit $(cat "$1/gate-$YARNAM_TASK")`
 
 type job struct {
 	dir     string
-	attempt int32
+	attempt int
 }
 
 func main() {
 	id, err := records.ParseContainerID(os.Getenv("CONTAINER_ID"))
 	check(err)
-	j := job{dir: os.Args[1], attempt: id.Attempt.Attempt}
+	j := job{dir: os.Args[1], attempt: id.Attempt.Number}
 	j.await(fmt.Sprint("open-", j.attempt))
 	err = master.Run(context.Background(), master.Options{}, j.run)
 	j.write(fmt.Sprint("exit-", j.attempt), fmt.Sprint(err))

@@ -33,7 +33,7 @@ func main() {
 }
 
 func serve(ctx context.Context, m *master.Master) error {
-	fmt.Println("master of attempt", m.Attempt().Attempt)
+	fmt.Println("master of attempt", m.Attempt().Number)
 	var calls sync.Map
 	var finish atomic.Bool
 	mux := http.NewServeMux()

@@ -53,7 +53,7 @@ func main() {
 func (j job) dialer() *rpc.Dialer {
 	config := zap.NewDevelopmentConfig()
 	config.DisableStacktrace = true
-	config.OutputPaths = []string{filepath.Join(j.dir, fmt.Sprintf("am-%d.log", j.container.Attempt.Attempt))}
+	config.OutputPaths = []string{filepath.Join(j.dir, fmt.Sprintf("am-%d.log", j.container.Attempt.Number))}
 	logger, err := config.Build()
 	check(err)
 	d, err := rpc.NewDialer(rpc.Options{Logger: logger})
@@ -100,7 +100,7 @@ func (j job) measure(ctx context.Context) {
 }
 
 func (j job) note(e soak.Entry) {
-	e.Attempt = int(j.container.Attempt.Attempt)
+	e.Attempt = j.container.Attempt.Number
 	check(j.journal.Add(e))
 }
 

@@ -22,7 +22,7 @@ import (
 
 var (
 	nodeID  = records.NodeID{Host: "node", Port: 1}
-	attempt = records.AttemptID{Application: records.ApplicationID{ClusterTimestamp: 1, ID: 1}, Attempt: 1}
+	attempt = records.AttemptID{Application: records.ApplicationID{ClusterTimestamp: 1, ID: 1}, Number: 1}
 	size    = records.Resource{MemoryMB: 512, VCores: 1}
 )
 
@@ -182,11 +182,11 @@ func (f *fixture) start(token *pb.Token, launch records.LaunchContext) error {
 
 func (f *fixture) startNew(n int64) error { return f.start(f.grant(n, nil), records.LaunchContext{}) }
 
-func (f *fixture) status(n int64) (records.Status, error) {
+func (f *fixture) status(n int64) (records.ContainerStatus, error) {
 	var reply pb.GetContainerStatusesResponse
 	err := f.call("getContainerStatuses", &pb.GetContainerStatusesRequest{ContainerId: ids(n)}, &reply)
 	if err := refusal(err, reply.GetFailedRequests()); err != nil {
-		return records.Status{}, err
+		return records.ContainerStatus{}, err
 	}
 	return convert.StatusFromPB(reply.GetStatus()[0]), nil
 }

@@ -122,7 +122,7 @@ func (m *Manager) liveApplication(id records.AttemptID) *application {
 
 func (m *Manager) startAttempt(app *application) {
 	at := &attempt{
-		id:         records.AttemptID{Application: app.id, Attempt: int32(len(app.attempts) + 1)}, //nolint:gosec // A small count.
+		id:         records.AttemptID{Application: app.id, Number: len(app.attempts) + 1},
 		state:      pb.YarnApplicationAttemptState_APP_ATTEMPT_SCHEDULED,
 		stopLaunch: func() {},
 		host:       "N/A",

@@ -37,9 +37,9 @@ func main() {
 	if _, err := os.Stat(filepath.Join(dir, "error-1")); err == nil {
 		limit = 0 // the default
 	}
-	var attempt int32
+	var attempt int
 	err = master.Run(context.Background(), master.Options{OutageLimit: limit}, func(ctx context.Context, m *master.Master) error {
-		attempt = m.Attempt().Attempt
+		attempt = m.Attempt().Number
 		if err := runWave(ctx, m, dir, "early"); err != nil {
 			return err
 		}

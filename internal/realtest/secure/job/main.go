@@ -144,7 +144,7 @@ func (j job) awaitSignal(ctx context.Context) error {
 
 func (j job) noteRecovery(ctx context.Context, m *master.Master) error {
 	recovery, err := m.Recovery(ctx)
-	if err != nil || m.Attempt().Attempt == 1 {
+	if err != nil || m.Attempt().Number == 1 {
 		return err
 	}
 	return j.appendTo("adopted", strconv.Itoa(len(recovery.Adopted)))
