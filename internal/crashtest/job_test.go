@@ -20,6 +20,7 @@ type role struct {
 	failures int // retries of its own failures
 	once     bool
 	member   bool
+	fixed    bool // it has a Launch, and not a LaunchFunc
 }
 
 const (
@@ -31,9 +32,9 @@ var roles = []role{
 	{name: "quick"},
 	{name: "long", takes: 4 * time.Second},
 	{name: "hopeless", takes: 1500 * time.Millisecond, code: hopelessCode, failures: 1},
-	{name: "once", takes: 2500 * time.Millisecond, once: true},
+	{name: "once", takes: 2500 * time.Millisecond, once: true, fixed: true},
 	{name: stoppedTask, takes: 24 * time.Hour},
-	{name: "chief", takes: 2 * time.Second, member: true},
+	{name: "chief", takes: 2 * time.Second, member: true, fixed: true},
 	{name: "worker", takes: 3 * time.Second, member: true},
 }
 
@@ -86,11 +87,14 @@ func (w *world) startAll(ctx context.Context, m *master.Master) error {
 	group := master.GroupSpec{Name: "group", Retry: retry}
 	for _, r := range roles {
 		w.lag("start", r.name)
+		spec := master.Spec{Name: r.name, Request: request, LaunchFunc: command, Retry: retry, AtMostOnce: r.once}
+		if r.fixed {
+			spec.Launch, spec.LaunchFunc = launch.Exec("task"), nil
+		}
 		if r.member {
-			group.Members = append(group.Members, master.Member{Name: r.name, Request: request, LaunchFunc: command})
+			group.Members = append(group.Members, master.Member{Name: r.name, Request: request, Launch: spec.Launch, LaunchFunc: spec.LaunchFunc})
 			continue
 		}
-		spec := master.Spec{Name: r.name, Request: request, LaunchFunc: command, Retry: retry, AtMostOnce: r.once}
 		spec.Retry.Failures = r.failures
 		if _, err := m.Start(ctx, spec); err != nil {
 			return err
