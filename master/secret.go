@@ -40,11 +40,13 @@ func (m *Master) Listen(ctx context.Context) (net.Listener, error) {
 	if isLoopback(m.host) {
 		iface = m.host
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(iface, "0"))
+	listener, err := m.dialer.Listen(ctx, "tcp", net.JoinHostPort(iface, "0"))
 	if err != nil {
 		return nil, fmt.Errorf("master: %w", err)
 	}
-	if err := m.Publish(ctx, listener.Addr().(*net.TCPAddr).Port); err != nil {
+	_, text, _ := net.SplitHostPort(listener.Addr().String())
+	port, _ := strconv.Atoi(text) // Publish refuses zero
+	if err := m.Publish(ctx, port); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	context.AfterFunc(m.ctx, func() { _ = listener.Close() }) // the caller may have closed it

@@ -28,6 +28,9 @@ type Options struct {
 	// Dial opens connections, and must return when its context ends. The default is
 	// a [net.Dialer]. Host names reach it unresolved.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Listen opens the ports of master.Master.Listen and statuspage.Serve. The default
+	// is a [net.ListenConfig]. Set it with a Dial that leads to another network.
+	Listen func(ctx context.Context, network, address string) (net.Listener, error)
 	// Getenv reads the environment. The default is [os.Getenv].
 	Getenv func(key string) string
 }
@@ -43,12 +46,13 @@ type Dialer struct {
 	hooks  Hooks
 	meter  *meter
 	dial   func(ctx context.Context, network, address string) (net.Conn, error) // nil for the system's network
+	listen func(ctx context.Context, network, address string) (net.Listener, error)
 	getenv func(string) string
 }
 
 // NewDialer reads and checks the settings and credentials. It dials nothing.
 func NewDialer(o Options) (*Dialer, error) {
-	d := &Dialer{config: o.Config, creds: o.Credentials, log: o.Logger, meter: &meter{}, dial: o.Dial, getenv: o.Getenv}
+	d := &Dialer{config: o.Config, creds: o.Credentials, log: o.Logger, meter: &meter{}, dial: o.Dial, listen: o.Listen, getenv: o.Getenv}
 	d.hooks = d.meter.before(o.Hooks)
 	if d.getenv == nil {
 		d.getenv = os.Getenv
@@ -96,6 +100,14 @@ func (d *Dialer) DialContext(ctx context.Context, network, address string) (net.
 		return d.dial(ctx, network, address)
 	}
 	return new(net.Dialer).DialContext(ctx, network, address)
+}
+
+// Listen opens a plain listener on the dialer's network. ctx governs only this call.
+func (d *Dialer) Listen(ctx context.Context, network, address string) (net.Listener, error) {
+	if d.listen != nil {
+		return d.listen(ctx, network, address)
+	}
+	return new(net.ListenConfig).Listen(ctx, network, address)
 }
 
 // WithCredentials returns a dialer that is like d but calls as somebody else.

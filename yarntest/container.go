@@ -63,7 +63,7 @@ func (c *Container) Args() []string {
 }
 
 // Dialer returns a dialer with the container's tokens and environment, to be used where a process
-// would make its own. Its connections are cut the instant that the container is killed or ends.
+// would make its own. Its connections and ports are cut the instant that the container is killed or ends.
 func (c *Container) Dialer() *rpc.Dialer { return c.dialer() }
 
 // Dir returns the working directory. Until it is called, the node has checked the container's

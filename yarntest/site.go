@@ -2,7 +2,9 @@ package yarntest
 
 import (
 	"bytes"
+	"context"
 	"maps"
+	"net"
 	"net/url"
 	"os"
 	"path"
@@ -28,6 +30,7 @@ func (c *Cluster) newDialer(instances []resourcemanager.Listeners) (*rpc.Dialer,
 	opts := rpc.Options{Config: config, Logger: c.opts.Logger, Getenv: c.getenv}
 	if c.opts.InMemory {
 		opts.Dial = c.memory.Dial
+		opts.Listen = func(_ context.Context, _, address string) (net.Listener, error) { return c.memory.Listen(address) }
 	}
 	return rpc.NewDialer(opts)
 }

@@ -11,7 +11,7 @@
 //
 // # Requests
 //
-// The page is the same at any path, and its links change only the query:
+// The handler answers alike at any path, and the page's links change only the query:
 //
 //	state    pending, launching, running, succeeded, failed or stopped
 //	name     a part of a task's name

@@ -52,7 +52,7 @@ func Serve(m *master.Master, opts Options) (*Server, error) {
 	if i := slices.IndexFunc(opts.Allow, func(p netip.Prefix) bool { return !p.IsValid() }); i >= 0 {
 		return nil, fmt.Errorf("statuspage: option Allow[%d] is not a valid prefix", i)
 	}
-	listener, public, err := listen(opts.Address, m.Host())
+	listener, public, err := listen(m, opts.Address)
 	if err != nil {
 		return nil, fmt.Errorf("statuspage: option Address: %w", err)
 	}
@@ -98,13 +98,13 @@ func (s *Server) URL() string { return s.url }
 func (s *Server) Close() { s.close() }
 
 // listen opens [Options.Address], and returns the host:port that others dial.
-func listen(address, ownHost string) (listener net.Listener, public string, err error) {
+func listen(m *master.Master, address string) (listener net.Listener, public string, err error) {
 	host, port, err := net.SplitHostPort(cmp.Or(address, ":0"))
 	if err != nil {
 		return nil, "", err
 	}
-	bind, name := hosts(host, ownHost)
-	if listener, err = net.Listen("tcp", net.JoinHostPort(bind, port)); err != nil {
+	bind, name := hosts(host, m.Host())
+	if listener, err = m.Dialer().Listen(context.Background(), "tcp", net.JoinHostPort(bind, port)); err != nil {
 		return nil, "", err
 	}
 	_, port, _ = net.SplitHostPort(listener.Addr().String()) // a TCP address has a port

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -51,6 +52,18 @@ func TestServerEndsWithCloseOrItsMaster(t *testing.T) {
 	w.equal("status after Close", statusOf(first.URL()), 0)
 	w.must(w.m.Close())
 	scenario.Eventually(t, "the server to end with its master", func() bool { return statusOf(second.URL()) == 0 })
+}
+
+// Virtual time passes only if the server holds no real socket.
+func TestServerOfAClusterInMemory(t *testing.T) {
+	inWorld(t, func(w *world) {
+		server := w.serve(statuspage.Options{})
+		time.Sleep(time.Minute)
+		client := &http.Client{Transport: &http.Transport{DialContext: w.cluster.Dialer().DialContext}}
+		if page := scenario.Get(w.t, client, server.URL()); !strings.Contains(page, "up for 1 min") {
+			w.t.Errorf("the page is:\n%s", page)
+		}
+	})
 }
 
 func TestAllowAdmitsOnlyItsNetworks(t *testing.T) {

@@ -41,7 +41,7 @@ func inWorld(t *testing.T, body func(*world)) {
 	synctest.Test(t, func(t *testing.T) { body(newWorld(t, true)) })
 }
 
-// newWorld gives nodes loopback addresses, as a page that listens needs, unless it is in memory.
+// newWorld gives nodes loopback addresses, unless it is in memory.
 func newWorld(t testing.TB, inMemory bool) *world {
 	t.Helper()
 	w := &world{t: t, dialers: make(chan *rpc.Dialer, 1)}

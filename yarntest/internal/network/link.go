@@ -2,6 +2,7 @@ package network
 
 import (
 	"context"
+	"io"
 	"net"
 	"sync"
 	"syscall"
@@ -10,63 +11,90 @@ import (
 // DialFunc has the signature of [net.Dialer.DialContext].
 type DialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
 
+// ListenFunc has the signature of [net.ListenConfig.Listen].
+type ListenFunc = func(ctx context.Context, network, address string) (net.Listener, error)
+
 // A Link is the network access of one simulated process.
 type Link struct {
-	dial DialFunc
+	dial   DialFunc
+	listen ListenFunc
 
-	mu    sync.Mutex
-	conns map[*linkConn]struct{} // nil once cut
+	mu      sync.Mutex
+	sockets map[io.Closer]struct{} // nil once cut
 }
 
-// NewLink returns a link that makes its connections with dial.
-func NewLink(dial DialFunc) *Link {
-	return &Link{dial: dial, conns: map[*linkConn]struct{}{}}
+// NewLink returns a link that makes its connections with dial, and its listeners with listen.
+func NewLink(dial DialFunc, listen ListenFunc) *Link {
+	return &Link{dial: dial, listen: listen, sockets: map[io.Closer]struct{}{}}
 }
 
 // Dial makes a connection that ends when the link is cut.
 func (l *Link) Dial(ctx context.Context, network, address string) (net.Conn, error) {
-	down := &net.OpError{Op: "dial", Net: network, Err: syscall.ENETDOWN}
 	if l.isCut() {
-		return nil, down
+		return nil, down("dial", network)
 	}
 	inner, err := l.dial(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	c := &linkConn{Conn: inner, link: l}
-	if !l.add(c) {
-		_ = inner.Close()
-		return nil, down
+	if !l.hold(inner) {
+		return nil, down("dial", network)
 	}
-	return c, nil
+	return &linkConn{inner, l}, nil
 }
 
-// Cut closes the link's connections and fails all later dials. Once it has
-// returned, nothing more that the process writes reaches anybody.
+// Listen makes a listener that ends when the link is cut, as do the connections
+// that it has accepted.
+func (l *Link) Listen(ctx context.Context, network, address string) (net.Listener, error) {
+	inner, err := l.listen(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	if !l.hold(inner) {
+		return nil, down("listen", network)
+	}
+	return &linkListener{inner, l}, nil
+}
+
+// Cut closes the link's connections and listeners, and fails all later ones.
+// Once it has returned, nothing more that the process writes reaches anybody.
 func (l *Link) Cut() {
 	l.mu.Lock()
-	conns := l.conns
-	l.conns = nil
+	sockets := l.sockets
+	l.sockets = nil
 	l.mu.Unlock()
-	for c := range conns {
-		_ = c.Conn.Close()
+	for s := range sockets {
+		_ = s.Close()
 	}
+}
+
+func down(op, network string) error {
+	return &net.OpError{Op: op, Net: network, Err: syscall.ENETDOWN}
 }
 
 func (l *Link) isCut() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.conns == nil
+	return l.sockets == nil
 }
 
-func (l *Link) add(c *linkConn) bool {
+// hold keeps a socket for Cut to close. If it is too late for that, it closes it and reports false.
+func (l *Link) hold(s io.Closer) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.conns == nil {
+	if l.sockets == nil {
+		_ = s.Close()
 		return false
 	}
-	l.conns[c] = struct{}{}
+	l.sockets[s] = struct{}{}
 	return true
+}
+
+func (l *Link) close(s io.Closer) error {
+	l.mu.Lock()
+	delete(l.sockets, s)
+	l.mu.Unlock()
+	return s.Close()
 }
 
 type linkConn struct {
@@ -83,9 +111,22 @@ func (c *linkConn) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-func (c *linkConn) Close() error {
-	c.link.mu.Lock()
-	delete(c.link.conns, c)
-	c.link.mu.Unlock()
-	return c.Conn.Close()
+func (c *linkConn) Close() error { return c.link.close(c.Conn) }
+
+type linkListener struct {
+	net.Listener
+	link *Link
 }
+
+func (l *linkListener) Accept() (net.Conn, error) {
+	inner, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	if !l.link.hold(inner) {
+		return nil, down("accept", l.Addr().Network())
+	}
+	return &linkConn{inner, l.link}, nil
+}
+
+func (l *linkListener) Close() error { return l.link.close(l.Listener) }

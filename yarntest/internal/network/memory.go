@@ -4,6 +4,7 @@
 package network
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"strconv"
@@ -23,7 +24,8 @@ type Memory struct {
 	ports     int
 }
 
-// Listen accepts connections to hostPort. Port 0 picks an unused one.
+// Listen accepts connections to hostPort. Port 0 picks an unused one, and an
+// empty host stands for every host.
 func (m *Memory) Listen(hostPort string) (net.Listener, error) {
 	host, port, err := net.SplitHostPort(hostPort)
 	if err != nil {
@@ -55,7 +57,8 @@ func (m *Memory) Dial(ctx context.Context, _, hostPort string) (net.Conn, error)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	addr := address(hostPort)
-	l := m.listeners[addr]
+	_, port, _ := net.SplitHostPort(hostPort) // nobody listens without one
+	l := cmp.Or(m.listeners[addr], m.listeners[address(":"+port)])
 	if l == nil {
 		return nil, &net.OpError{Op: "dial", Net: networkName, Addr: addr, Err: syscall.ECONNREFUSED}
 	}

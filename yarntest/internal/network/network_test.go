@@ -63,7 +63,7 @@ func TestAddressBelongsToOneListener(t *testing.T) {
 
 func TestCutDeliversOnlyWhatWasWrittenBefore(t *testing.T) {
 	var m Memory
-	link := NewLink(m.Dial)
+	link := NewLink(m.Dial, nil)
 	client, server, address := connect(t, &m, link.Dial)
 	if _, err := client.Write([]byte("before")); err != nil {
 		t.Fatal(err)

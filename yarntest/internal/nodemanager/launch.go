@@ -58,7 +58,7 @@ func newLaunch(c *container, cancel context.CancelCauseFunc) *Launch {
 		container: c,
 		program:   c.program,
 		user:      c.grant.GetAppSubmitter(),
-		link:      network.NewLink(c.node.dialer.DialContext),
+		link:      network.NewLink(c.node.dialer.DialContext, c.node.dialer.Listen),
 		cancel:    cancel,
 	}
 }
@@ -157,6 +157,7 @@ func (l *Launch) Dialer() (*rpc.Dialer, error) {
 		Credentials: credentials,
 		Logger:      d.Logger(),
 		Dial:        l.link.Dial,
+		Listen:      l.link.Listen,
 		Getenv:      func(name string) string { return env[name] },
 	})
 }
