@@ -52,6 +52,21 @@ func newFS(t *testing.T, defaultFS string) *dfs.FS {
 	return files
 }
 
+func TestNilDialerIsTheEnvironments(t *testing.T) {
+	var site bytes.Buffer
+	check(t, conf.New(map[string]string{"fs.defaultFS": "hdfs://127.0.0.1:1"}).WriteXML(&site))
+	dir := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(dir, "core-site.xml"), site.Bytes(), 0o600))
+	t.Setenv("HADOOP_CONF_DIR", dir)
+	t.Setenv("YARN_CONF_DIR", dir)
+	files, err := dfs.New(nil)
+	check(t, err)
+	defer files.Close()
+	if got, err := files.Resolve("/a"); got != "hdfs://127.0.0.1:1/a" {
+		t.Errorf("Resolve = %q, %v", got, err)
+	}
+}
+
 func TestResolve(t *testing.T) {
 	t.Chdir("/")
 	for _, test := range []struct{ defaultFS, name, want string }{

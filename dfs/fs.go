@@ -2,7 +2,6 @@ package dfs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/colinmarc/hdfs/v2"
@@ -15,10 +14,14 @@ import (
 // safe for concurrent use. Make one with [New].
 type FS store.Mounts
 
-// New returns an FS that uses the site files and credentials of d. It connects when it first needs to.
+// New returns an FS that uses the site files and credentials of d. A nil d finds those in the
+// environment, as [rpc.NewDialer] does. The FS connects when it first needs to.
 func New(d *rpc.Dialer) (*FS, error) {
 	if d == nil {
-		return nil, errors.New("dfs.New needs a Dialer: make one with rpc.NewDialer")
+		var err error
+		if d, err = rpc.NewDialer(rpc.Options{}); err != nil {
+			return nil, fmt.Errorf("dfs: %w", err)
+		}
 	}
 	return (*FS)(store.NewMounts(d)), nil
 }
