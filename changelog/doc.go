@@ -5,9 +5,13 @@
 //
 //   - The submitter calls [Create] once, as rm.Submit does.
 //   - Each attempt calls [Open], which fences out every earlier writer and reads the [State].
-//   - [Join] compares the live containers with what the ResourceManager reports.
+//   - It gives [Log.Live] to amrm.Client.Expect, so that each is sure to get a completion. [Join] tells
+//     which of them are known to run, and which other survivors to release. A late survivor that is
+//     not live is released too.
 //   - The program calls [Log.Commit] before it acts: [ContainerAdded] before a launch, and
 //     [ContainerRemoved] before it acknowledges a completion.
+//
+// examples/lowlevel is such a program.
 //
 // A commit that has returned nil is never lost. One that has not may be there or not, but never in
 // part. The log lives in a directory on HDFS or on the local file system, and compacts itself, so its

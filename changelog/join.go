@@ -19,8 +19,8 @@ type Plan struct {
 	// Ended are live in the log but have completed. Commit these records. A container that YARN took
 	// away at the end of an attempt has the reason [records.ExitUnknown]: it may or may not have run.
 	Ended []ContainerRemoved
-	// Unknown are live in the log, and the ResourceManager has said nothing of them. It may yet: wait
-	// a bounded time, then release them and take their outcome as unknown.
+	// Unknown are live in the log, and the ResourceManager has said nothing of them. It may yet, so
+	// count them as running. amrm.Client.Expect bounds the wait, and then ends them with an unknown outcome.
 	Unknown []Container
 	// Release are running but not live in the log. Stop and release them.
 	Release []records.Container

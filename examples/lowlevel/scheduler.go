@@ -70,7 +70,6 @@ func (s *scheduler) run(ctx context.Context) error {
 func (s *scheduler) resume() {
 	s.asked, s.running = map[*amrm.Ask]try{}, map[records.ContainerID]try{}
 	state := s.log.State()
-	var expected []amrm.Expected
 	for i := range s.job.shards {
 		shard := fmt.Sprint("shard-", i)
 		task, known := state.Tasks[shard]
@@ -81,16 +80,31 @@ func (s *scheduler) resume() {
 		last := try{shard, task.Last.Try}
 		s.tally.killed += last.number - 1 // nothing else is tried again
 		if c, live := state.Live[task.Last.ID]; live {
-			fmt.Println(shard, "is adopted in", c.ID)
+			fmt.Println(shard, "was left running in", c.ID)
 			s.running[c.ID] = last
-			expected = append(expected, amrm.Expected{ID: c.ID, Node: c.Node})
 		} else {
 			s.settle(last, task.Exit)
 		}
 	}
+	s.join(s.log.Live())
+}
+
+// join sets the log's live containers against those that the ResourceManager
+// lists. Exits and late survivors follow as events.
+func (s *scheduler) join(live []changelog.Container) {
+	var expected []amrm.Expected
+	for _, c := range live {
+		expected = append(expected, amrm.Expected{ID: c.ID, Node: c.Node})
+	}
 	s.am.Expect(expected...) // each is now sure to get a Completed, even if it is long gone
-	for _, c := range s.am.Registration().Survivors {
-		s.releaseIfStray(c.ID)
+
+	r := s.am.Registration()
+	plan := changelog.Join(live, changelog.View{Survivors: r.Survivors, SurvivorsUnknown: r.SurvivorsUnknown})
+	for _, c := range plan.Adopt {
+		fmt.Println(c.Task, "is adopted in", c.ID)
+	}
+	for _, c := range plan.Release {
+		s.am.Release(c.ID)
 	}
 }
 
@@ -103,7 +117,9 @@ func (s *scheduler) handle(ctx context.Context, event amrm.Event) error {
 	case amrm.AskFailed:
 		s.obstacle = e.Err
 	case amrm.Survived:
-		s.releaseIfStray(e.Container.ID)
+		if _, ours := s.running[e.Container.ID]; !ours {
+			s.am.Release(e.Container.ID)
+		}
 	case amrm.NodeChanged:
 		showNode(e.Node)
 	case amrm.Shutdown:
@@ -187,12 +203,5 @@ func (s *scheduler) settle(t try, exit records.Exit) {
 		if t.number < maxTries {
 			s.ask(try{t.shard, t.number + 1})
 		}
-	}
-}
-
-// releaseIfStray ends a container of an earlier attempt unless the log has it.
-func (s *scheduler) releaseIfStray(id records.ContainerID) {
-	if _, ours := s.running[id]; !ours {
-		s.am.Release(id)
 	}
 }

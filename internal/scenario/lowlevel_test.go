@@ -96,7 +96,7 @@ func (SharedOnce) LowlevelReportsAndRecovers(t *testing.T, env *scenario.Env) {
 		return err == nil && report.Attempt == 2 && report.Progress == 0.75
 	})
 	wantAll(t, j.awaitReport("0 outstanding, 1 running, 2 done, 1 killed, 1 failed\n"),
-		"shard-2 is adopted in "+survivor.String(), "shard-3 is adopted in "+last.String())
+		"shard-2 is adopted in "+survivor.String(), "shard-3 was left running in "+last.String())
 	j.exit(killed, "0")
 
 	j.expect(1, "FAILED", "3 done, 1 killed, 1 failed")
