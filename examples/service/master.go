@@ -15,8 +15,13 @@ import (
 	"github.com/yarnam/yarnam/records"
 )
 
-// grace is how long a server has to finish its requests when it is stopped.
-const grace = 10 * time.Second
+const (
+	// grace is how long a server has to finish its requests when it is stopped.
+	grace = 10 * time.Second
+	// maxBackoff bounds the pause before a replica that died is replaced. That grows
+	// with each death in the replica's life, however long ago, so it is kept short.
+	maxBackoff = 5 * time.Second
+)
 
 // A service is one attempt of the master. It has no state to lose: the plan is
 // in the change log, and so is each replica's version, which is all there is to
@@ -41,7 +46,7 @@ func runMaster(ctx context.Context, given settings) error {
 		if err != nil {
 			return err
 		}
-		server := &http.Server{Handler: s.api()}
+		server := &http.Server{Handler: s.api(), ReadHeaderTimeout: time.Minute}
 		go func() { _ = server.Serve(listener) }() // it ends with Shutdown
 		defer func() {
 			ctx, cancel := context.WithTimeout(ctx, grace)
@@ -129,7 +134,7 @@ func (s *service) start(ctx context.Context, name, version string) error {
 			Resource:  records.Resource{MemoryMB: 1024, VCores: 1},
 			Placement: records.Placement{Spread: "replicas"},
 		},
-		Retry: master.Retry{Failures: records.Unlimited, Interruptions: records.Unlimited},
+		Retry: master.Retry{Failures: records.Unlimited, Interruptions: records.Unlimited, MaxBackoff: maxBackoff},
 	})
 	return err
 }
