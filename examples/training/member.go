@@ -57,7 +57,8 @@ func newMember(j job, private *tls.Config) *member {
 
 // run joins the group and trains. The HTTP client follows the master through its restarts.
 func (m *member) run(ctx context.Context, am *http.Client) error {
-	listener, err := tls.Listen("tcp", ":0", m.private) // any free port, as members may share a host
+	host := os.Getenv(master.EnvHost)
+	listener, err := tls.Listen("tcp", net.JoinHostPort(host, "0"), m.private) // any free port, as members may share a host
 	if err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func (m *member) run(ctx context.Context, am *http.Client) error {
 	go func() { _ = server.Serve(listener) }()  // it ends with Shutdown
 	defer func() { _ = server.Shutdown(ctx) }() // which lets the last replies out
 
-	address := net.JoinHostPort(os.Getenv(master.EnvHost), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	address := net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
 	m.peers, err = httpjson.Insist[[]string](ctx, am, "http://am/join", greeting{m.name, m.generation, address})
 	if err != nil {
 		return err
