@@ -43,8 +43,8 @@ func TestRunGivesTheVerdict(t *testing.T) {
 	if err := run(t.Context(), "fail"); !errors.Is(err, rm.ErrFailed) || !strings.Contains(err.Error(), "out of input") {
 		t.Errorf("a failed application gave %v", err)
 	}
-	if err := run(interruptible, "hang"); err == nil {
-		t.Error("an interrupted application gave no error")
+	if err := run(interruptible, "hang"); !errors.Is(err, context.Canceled) {
+		t.Errorf("an interrupted application gave %v", err)
 	}
 	if app := cluster.Applications()[2]; app.Status != records.FinalKilled {
 		t.Errorf("the interrupted application is %v", app.Status)
