@@ -6,7 +6,7 @@
 // is read-only, runs no script and loads nothing else. Its size does not depend
 // on the number of tasks.
 //
-// [Serve] listens and sets the tracking URL. [New] returns just the handler, for
+// [Serve] listens and sets the tracking URL. [Handler] is just the page, for
 // a server of your own. Neither asks who the reader is: see [Options.Allow].
 //
 // # Requests

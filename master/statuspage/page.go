@@ -12,11 +12,11 @@ import (
 	"github.com/yarnam/yarnam/records"
 )
 
-// New returns the status page of m, which answers GET and HEAD at any path.
+// Handler returns the status page of m, which answers GET and HEAD at any path.
 //
 // It follows m until m ends. Call it once, and before tasks are started: of
 // earlier tries it learns only each task's latest.
-func New(m *master.Master) http.Handler { return follow(context.Background(), m) }
+func Handler(m *master.Master) http.Handler { return follow(context.Background(), m) }
 
 // A source is what a page asks a master at each request.
 type source interface {

@@ -44,7 +44,7 @@ type Server struct {
 	close func()
 }
 
-// Serve serves the page of [New] in the background, over plain HTTP, and makes
+// Serve serves the page of [Handler] in the background, over plain HTTP, and makes
 // it the application's tracking URL. It stops when m ends. Call [Server.Close]
 // before the application finishes, as a defer in the function given to
 // [master.Run] does.
@@ -94,8 +94,11 @@ func (s *Server) URL() string { return s.url }
 
 // Close stops the server and clears the tracking URL, so that a finished
 // application links to the ResourceManager's page and not to a dead port. It
-// may be called more than once.
-func (s *Server) Close() { s.close() }
+// may be repeated, and always returns nil.
+func (s *Server) Close() error {
+	s.close()
+	return nil
+}
 
 // listen opens [Options.Address], and returns the host:port that others dial.
 func listen(m *master.Master, address string) (listener net.Listener, public string, err error) {

@@ -34,7 +34,7 @@ func (w *world) serve(opts statuspage.Options) *statuspage.Server {
 	w.t.Helper()
 	server, err := statuspage.Serve(w.m, opts)
 	w.must(err)
-	w.t.Cleanup(server.Close)
+	w.t.Cleanup(func() { w.must(server.Close()) })
 	return server
 }
 
@@ -48,7 +48,7 @@ func TestServerEndsWithCloseOrItsMaster(t *testing.T) {
 		w.equal("status", statusOf(server.URL()), http.StatusOK)
 	}
 	w.equal("status of another path", statusOf(first.URL()+"favicon.ico"), http.StatusNotFound)
-	first.Close()
+	w.must(first.Close())
 	w.equal("status after Close", statusOf(first.URL()), 0)
 	w.must(w.m.Close())
 	scenario.Eventually(t, "the server to end with its master", func() bool { return statusOf(second.URL()) == 0 })

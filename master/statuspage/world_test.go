@@ -80,7 +80,7 @@ func (w *world) open() {
 	m, err := master.Open(w.t.Context(), master.Options{Dialer: <-w.dialers})
 	w.must(err)
 	w.t.Cleanup(func() { w.must(m.Close()) })
-	w.m, w.page = m, statuspage.New(m)
+	w.m, w.page = m, statuspage.Handler(m)
 }
 
 // restart leaves the application without a master for a while.
