@@ -23,7 +23,7 @@ func tellAttempt(ctx context.Context, c *yarntest.Container) int {
 			return err
 		}
 		return http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprint(w, m.Attempt().Attempt)
+			fmt.Fprint(w, m.Attempt().Number)
 		}))
 	})
 	return 1
