@@ -29,6 +29,10 @@ var (
 	secret = rapid.Map(rapid.StringN(1, 8, -1), func(s string) records.Secret { return records.Secret(s) })
 	millis = rapid.Map(rapid.Int32Min(0), func(n int32) time.Duration { return time.Duration(n) * time.Millisecond })
 
+	containerID = rapid.Custom(func(t *rapid.T) records.ContainerID {
+		attempt := records.AttemptID{Application: rapid.Make[records.ApplicationID]().Draw(t, "application"), Number: small.Draw(t, "attempt")}
+		return records.ContainerID{Attempt: attempt, ID: rapid.Int64().Draw(t, "container")}
+	})
 	nodeID = rapid.Custom(func(t *rapid.T) records.NodeID {
 		return records.NodeID{Host: word.Draw(t, "host"), Port: small.Draw(t, "port")}
 	})
@@ -77,7 +81,7 @@ func same[V any](t rapid.TB, got, want V) {
 func TestContainerRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := records.Container{
-			ID: rapid.Make[records.ContainerID]().Draw(t, "id"), Node: nodeID.Draw(t, "node"), HTTPAddress: word.Draw(t, "http"),
+			ID: containerID.Draw(t, "id"), Node: nodeID.Draw(t, "node"), HTTPAddress: word.Draw(t, "http"),
 			Resource: resource.Draw(t, "resource"), Priority: small.Draw(t, "priority"), Execution: upTo(t, records.Opportunistic),
 			Tags: rapid.SliceOf(word).Draw(t, "tags"), RequestID: rapid.Int64().Draw(t, "request"), Version: small.Draw(t, "version"),
 			Token: rapid.OneOf(token, rapid.Just(records.Token{})).Draw(t, "token"),
@@ -89,7 +93,7 @@ func TestContainerRoundTrip(t *testing.T) {
 func TestStatusRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := records.ContainerStatus{
-			ID: rapid.Make[records.ContainerID]().Draw(t, "id"), State: upTo(t, records.ContainerComplete),
+			ID: containerID.Draw(t, "id"), State: upTo(t, records.ContainerComplete),
 			Resource: resource.Draw(t, "resource"), Execution: upTo(t, records.Opportunistic),
 			Host: word.Draw(t, "host"), IPs: rapid.SliceOf(word).Draw(t, "ips"),
 		}
