@@ -16,8 +16,8 @@ func TestActionsRunOnTimeAndInOrder(t *testing.T) {
 		var mu sync.Mutex
 		var ran []string
 		a, began := agenda.New(&mu), time.Now()
-		enter := func(name string, seconds time.Duration, then func()) *agenda.Entry {
-			return a.At(began.Add(seconds*time.Second), func() {
+		enter := func(name string, seconds int, then func()) *agenda.Entry {
+			return a.At(began.Add(time.Duration(seconds)*time.Second), func() {
 				if mu.TryLock() {
 					t.Errorf("%s ran without the lock", name)
 				}

@@ -115,7 +115,7 @@ func variables(body *ast.BlockStmt) (names []string) {
 func withImports(declarations string, imports map[string]string) string {
 	needed := map[string]bool{}
 	file, _ := parse("package page\n"+declarations, parser.AllErrors)
-	for _, name := range file.Unresolved { //nolint:staticcheck // the compiler checks the result
+	for _, name := range file.Unresolved {
 		if path, ok := imports[name.Name]; ok {
 			needed[fmt.Sprintf("import %q\n", path)] = true
 		}

@@ -154,7 +154,7 @@ func (Shared) JobSurvivesThreeKills(t *testing.T, env *scenario.Env) {
 	}
 	pending := crashNames("pending", 2*kills)
 	for i, name := range pending {
-		plans[name] = crashPlan{PendingTill: int(2 + i/2)} //nolint:gosec // A small number.
+		plans[name] = crashPlan{PendingTill: 2 + i/2}
 	}
 	j := submitCrashJob(t, env, plans)
 	for _, name := range done {

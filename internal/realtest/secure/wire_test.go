@@ -67,11 +67,12 @@ func testWire(t *testing.T, u user, level string) {
 	handle := awaitHandle(t, running, started)
 	check(t, handle.Localize(ctx, map[string]records.LocalResource{marker: file}))
 	localization, err := handle.Localization(ctx)
-	if hadooptest.Has(hadooptest.LocalizationStatus) {
+	switch {
+	case hadooptest.Has(hadooptest.LocalizationStatus):
 		check(t, err)
-	} else if !errors.Is(err, errors.ErrUnsupported) {
+	case !errors.Is(err, errors.ErrUnsupported):
 		t.Errorf("got %v, want ErrUnsupported", err)
-	} else {
+	default:
 		haveNodeQuote(t, amDialer, handle.Node())
 	}
 	// The NameNode's listings have the file's name.
