@@ -217,6 +217,17 @@ func TestStumbleIsRepeatedUnchanged(t *testing.T) {
 	})
 }
 
+func TestInterruptedHeartbeatIsRepeated(t *testing.T) {
+	withRig(t, nil, amrm.Options{}, func(t *testing.T, r *rig) {
+		r.beatsIn(time.Second)
+		r.fail("allocate", false, 1, &rpc.RemoteError{
+			Class: "org.apache.hadoop.yarn.exceptions.YarnRuntimeException", Message: "java.lang.InterruptedException",
+		})
+		time.Sleep(time.Minute)
+		r.Grant(t, scenario.Small(), 1)
+	})
+}
+
 func TestKeyRolls(t *testing.T) {
 	withRig(t, nil, amrm.Options{}, func(t *testing.T, r *rig) {
 		for range 4 {

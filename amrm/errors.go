@@ -69,10 +69,15 @@ func remoteSays(err error, text string) bool {
 }
 
 // stumble reports whether err is one of Java's own exceptions, which unlike
-// YARN's does not say that the call was at fault, nor that it had no effect.
+// YARN's does not say that the call was at fault, nor that it had no effect. A
+// ResourceManager that steps down wraps one in a YarnRuntimeException.
 func stumble(err error) bool {
 	remote, ok := errors.AsType[*rpc.RemoteError](err)
-	return ok && strings.HasPrefix(remote.Class, "java.") && !errors.Is(err, rpc.ErrUnavailable)
+	if !ok || errors.Is(err, rpc.ErrUnavailable) {
+		return false
+	}
+	return strings.HasPrefix(remote.Class, "java.") ||
+		strings.HasSuffix(remote.Class, ".YarnRuntimeException") && strings.HasPrefix(remote.Message, "java.")
 }
 
 // refusal returns what to tell the owner of the part for which the RM refused an
