@@ -53,6 +53,11 @@ type Options struct {
 
 	// Exclusion says when a node that fails launches is shunned.
 	Exclusion Exclusion
+	// LaunchLimit is how long a node may hold a guaranteed container without
+	// launching it, fetching its files included. The try is then released, within
+	// half as long again, and its outcome is unknown. The default is 30 minutes;
+	// a negative value is no limit.
+	LaunchLimit time.Duration
 }
 
 func (o Options) validate() error {
@@ -61,6 +66,8 @@ func (o Options) validate() error {
 		return errors.New("options ChangeLog and NoChangeLog exclude each other")
 	case o.OutageLimit < 0:
 		return errors.New("option OutageLimit is negative")
+	case o.LaunchLimit > 0 && o.LaunchLimit < time.Second:
+		return errors.New("option LaunchLimit is under a second")
 	case o.Exclusion.For < 0:
 		return errors.New("option Exclusion.For is negative")
 	}
@@ -130,7 +137,12 @@ func (m *Master) open(ctx context.Context, opts Options) (err error) {
 	if err := m.announce(ctx, opts); err != nil {
 		return err
 	}
-	m.whileOpen(func() { m.restore(state, reg) })
+	m.whileOpen(func() {
+		m.restore(state, reg)
+		if opts.LaunchLimit >= 0 {
+			m.watchLaunches(cmp.Or(opts.LaunchLimit, defaultLaunchLimit))
+		}
+	})
 	return nil
 }
 

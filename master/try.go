@@ -27,6 +27,7 @@ type try struct {
 
 	stage    stage
 	halted   bool
+	watch    launchWatch
 	cancel   func()        // of the launch or stop under way
 	known    *records.Exit // what we learned first-hand, ahead of the report
 	reported *records.Exit // the report, if it came during the start

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/yarnam/yarnam/internal/agenda"
+	"github.com/yarnam/yarnam/internal/convert"
 	"github.com/yarnam/yarnam/internal/pb"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
@@ -93,7 +94,7 @@ func (j *job) answer(err error) {
 		j.retry(errors.New("the node accepted the stop, but the container still runs"))
 	case errors.Is(err, ErrEnded) && j.step == awaitEnd && j.latest.status != nil:
 		j.latest.status, j.latest.err = endAfterStop(j.latest.status), nil
-	case err == nil && j.step == awaitLaunch && awaitsLaunch(j.latest.status):
+	case err == nil && j.step == awaitLaunch && convert.StatusFromPB(j.latest.status).AwaitsLaunch:
 		j.retry(errors.New("the node has not launched the process yet"))
 	default:
 		j.latest.err = err
@@ -111,12 +112,6 @@ func endAfterStop(last *pb.ContainerStatus) *pb.ContainerStatus {
 		end.ExitStatus = new(stoppedByMaster)
 	}
 	return end
-}
-
-// awaitsLaunch reports whether a container is queued, or its files are still being fetched.
-func awaitsLaunch(s *pb.ContainerStatus) bool {
-	return s.GetState() != pb.ContainerState_C_COMPLETE &&
-		s.ContainerSubState != nil && s.GetContainerSubState() == pb.ContainerSubState_CSS_SCHEDULED
 }
 
 // interrupted takes a failure that may pass. If unanswered, the node may have acted on the request.

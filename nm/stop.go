@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/yarnam/yarnam/internal/convert"
 	"github.com/yarnam/yarnam/internal/pb"
 	"github.com/yarnam/yarnam/records"
 )
@@ -51,7 +52,7 @@ func (j *job) answerInGrace(err error) {
 	switch {
 	case errors.Is(err, errNotYet):
 		j.retry(err)
-	case err != nil, j.step == askAlive && awaitsLaunch(j.latest.status):
+	case err != nil, j.step == askAlive && convert.StatusFromPB(j.latest.status).AwaitsLaunch:
 		j.endGrace()
 	case j.latest.status.GetState() == pb.ContainerState_C_COMPLETE:
 		j.latest.err = nil

@@ -25,6 +25,9 @@ type ContainerStatus struct {
 	Execution ExecutionType
 	Host      string   // the container's own host name, where the node reports one
 	IPs       []string // and its addresses
+	// AwaitsLaunch says that its node has yet to launch it, or to launch it again:
+	// it is queued, or its files are being fetched. Older nodes never tell.
+	AwaitsLaunch bool
 }
 
 // A ContainerState is a container's stage of life.

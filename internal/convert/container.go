@@ -62,6 +62,8 @@ func StatusToPB(s records.ContainerStatus) *pb.ContainerStatus {
 	}
 	if s.State == records.ContainerComplete {
 		m.ExitStatus = int32Of(s.Exit.Code)
+	} else if s.AwaitsLaunch {
+		m.ContainerSubState = pb.ContainerSubState_CSS_SCHEDULED.Enum()
 	}
 	var attributes map[string]string
 	if s.Host != "" {
@@ -89,6 +91,8 @@ func StatusFromPB(m *pb.ContainerStatus) records.ContainerStatus {
 	}
 	if s.State == records.ContainerComplete {
 		s.Exit = ExitFromPB(m)
+	} else if m != nil && m.ContainerSubState != nil {
+		s.AwaitsLaunch = m.GetContainerSubState() == pb.ContainerSubState_CSS_SCHEDULED
 	}
 	return s
 }

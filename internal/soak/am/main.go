@@ -40,7 +40,7 @@ func main() {
 	check(err)
 	check(debug.SetCrashOutput(j.journal.File, debug.CrashOptions{}))
 
-	err = master.Run(context.Background(), master.Options{Dialer: j.dialer()}, j.run)
+	err = master.Run(context.Background(), master.Options{Dialer: j.dialer(), LaunchLimit: 20 * time.Second}, j.run)
 	event := soak.Quit
 	if errors.Is(err, changelog.ErrCorrupt) || errors.Is(err, changelog.ErrNotFound) {
 		event = soak.Broke
