@@ -17,7 +17,7 @@ func grow(t *testing.T, nodes, slots int, heartbeat time.Duration, mode string, 
 	t.Run(fmt.Sprint(tasks), func(t *testing.T) { // which ends the cluster
 		c, inner := embed(t, 0, slots, heartbeat)
 		forEach(t, nodes, func(int) error {
-			_, err := inner.AddNode(t.Context(), yarntest.NodeOptions{Run: taskOf(mode)})
+			_, err := inner.AddNode(t.Context(), yarntest.NodeOptions{Run: taskOf(mode), HTTPPort: -1})
 			return err
 		})
 		_, err := inner.AddNode(t.Context(), yarntest.NodeOptions{Resource: room(masterMB / taskMB)})
