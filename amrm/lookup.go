@@ -117,7 +117,7 @@ func (c *Client) checkVersion() {
 	}
 }
 
-// inquire asks nodes about containers that the RM has no record of.
+// inquire asks nodes about containers whose end the RM may never report.
 func (c *Client) inquire(inquiries []asks.Inquiry) {
 	byNode := map[records.NodeID][]asks.Inquiry{}
 	for _, q := range inquiries {
@@ -160,8 +160,11 @@ func (c *Client) askNode(node records.NodeID, inquiries []asks.Inquiry) (map[rec
 		findings[status.ID] = asks.Finding{Status: &status}
 	}
 	for _, failure := range reply.GetFailedRequests() {
-		neverSeen := strings.Contains(failure.GetException().GetMessage(), "is not handled by this NodeManager")
-		findings[convert.ContainerIDFromPB(failure.GetContainerId())] = asks.Finding{NeverSeen: neverSeen}
+		message := failure.GetException().GetMessage()
+		findings[convert.ContainerIDFromPB(failure.GetContainerId())] = asks.Finding{
+			Ended:     strings.Contains(message, "was recently stopped on node manager"),
+			NeverSeen: strings.Contains(message, "is not handled by this NodeManager"),
+		}
 	}
 	return findings, nil
 }

@@ -139,7 +139,6 @@ func (m *Master) open(ctx context.Context, opts Options) (err error) {
 	}
 	m.whileOpen(func() {
 		m.restore(state, reg)
-		m.watchSurvivors()
 		if opts.LaunchLimit >= 0 {
 			m.watchLaunches(cmp.Or(opts.LaunchLimit, defaultLaunchLimit))
 		}

@@ -26,6 +26,7 @@ type doubts struct {
 	nextRound  time.Time
 	probes     int // queued or in flight
 	inquiries  []Inquiry
+	audited    time.Time
 }
 
 type doubt struct {
@@ -154,14 +155,19 @@ func (t *Table) hearProbe(f UpdateError) {
 type Inquiry struct {
 	ID    records.ContainerID
 	Node  records.NodeID
-	doubt *doubt
+	doubt *doubt // nil in an audit
 }
 
 // A Finding is what a node says of a container. The zero value means that it
-// could not be asked, or no longer has the details.
+// could not be asked.
 type Finding struct {
 	Status    *records.ContainerStatus
+	Ended     bool // and the node no longer has the status
 	NeverSeen bool
+}
+
+func (f Finding) complete() bool {
+	return f.Status != nil && f.Status.State == records.ContainerComplete
 }
 
 func (t *Table) inquire(id records.ContainerID, d *doubt) {
@@ -179,11 +185,11 @@ func (t *Table) Inquiries() []Inquiry {
 // Found takes in the outcome of an inquiry.
 func (t *Table) Found(now time.Time, q Inquiry, f Finding) {
 	d := q.doubt
-	if t.doubted[q.ID] != d { // settled meanwhile, or overtaken by a resync
-		return
-	}
 	switch {
-	case f.Status != nil && f.Status.State == records.ContainerComplete:
+	case d == nil:
+		t.hearAudit(q.ID, f)
+	case t.doubted[q.ID] != d: // settled meanwhile, or overtaken by a resync
+	case f.complete():
 		t.end(q.ID, f.Status.Exit)
 	case f.Status != nil && !t.overdue(now, d): // it runs, so the RM may be behind
 		d.inquiring, d.denied = false, 0

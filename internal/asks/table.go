@@ -64,7 +64,7 @@ func New(now time.Time, config Config, reg Registration) *Table {
 		config:       config,
 		demand:       newDemand(firstRequestID(now, config.Attempt, reg.Survivors)),
 		holdings:     newHoldings(),
-		doubts:       doubts{doubted: map[records.ContainerID]*doubt{}, listLost: reg.Lost},
+		doubts:       doubts{doubted: map[records.ContainerID]*doubt{}, listLost: reg.Lost, audited: now},
 		strays:       strays{astray: map[records.NodeID][]sentRelease{}},
 		cluster:      newCluster(),
 		conversation: conversation{limit: maxChanges, unacked: map[records.ContainerID]struct{}{}},
@@ -122,6 +122,7 @@ func (t *Table) Accept(now time.Time, r Reply) {
 	t.settleReleases(now)
 	t.settleStrays(now, r.Granted)
 	t.pursueDoubts(now)
+	t.audit(now)
 }
 
 // Resync starts over with an RM that has restarted and has just registered the
