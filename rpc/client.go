@@ -94,8 +94,8 @@ func (c *Client) Do(ctx context.Context, call Call) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("rpc: %s on the %s: %w", call.Method, c.service.Name, err)
 	}
 	outcome, err := c.persist(ctx, call, x)
-	if err != nil {
-		return outcome, err // and a connection may still refer to x
+	if err != nil || ctx.Err() != nil {
+		return outcome, err // and a connection, or the cancellation, may still refer to x
 	}
 	x.request, x.reply = ipc.Recycle(x.request), ipc.Recycle(x.reply)
 	c.spare.Store(x)
