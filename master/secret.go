@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"net/netip"
 	"os"
 	"strconv"
 
@@ -37,7 +36,7 @@ func (m *Master) Host() string { return m.host }
 // governs only this call.
 func (m *Master) Listen(ctx context.Context) (net.Listener, error) {
 	iface := "" // all, as the host name may stand for another address elsewhere
-	if isLoopback(m.host) {
+	if rendezvous.IsLoopback(m.host) {
 		iface = m.host
 	}
 	listener, err := m.dialer.Listen(ctx, "tcp", net.JoinHostPort(iface, "0"))
@@ -91,15 +90,10 @@ func (m *Master) announce(ctx context.Context, opts Options) error {
 
 func machineHost(site *conf.Config) string {
 	if addresses, err := site.ResourceManagers(conf.SchedulerPort); err == nil {
-		if host, _, _ := net.SplitHostPort(addresses[0]); isLoopback(host) {
+		if host, _, _ := net.SplitHostPort(addresses[0]); rendezvous.IsLoopback(host) {
 			return host
 		}
 	}
 	host, _ := os.Hostname() // writeAddress reports its absence
 	return host
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && ip.IsLoopback()
 }

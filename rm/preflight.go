@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -14,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/yarnam/yarnam/internal/delegation"
+	"github.com/yarnam/yarnam/internal/rendezvous"
 )
 
 // leastMemoryMB is the smallest container in which a Go process, which reserves
@@ -106,8 +106,7 @@ func (c *Client) checkMemory(memoryMB int64) error {
 func (c *Client) onLoopback() bool {
 	return !slices.ContainsFunc(c.addresses, func(address string) bool {
 		host, _, _ := net.SplitHostPort(address)
-		ip, _ := netip.ParseAddr(host)
-		return host != "localhost" && !ip.IsLoopback()
+		return !rendezvous.IsLoopback(host)
 	})
 }
 

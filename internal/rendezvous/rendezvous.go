@@ -33,6 +33,11 @@ const (
 	addressDir = "/address"
 )
 
+// IsLoopback reports whether host, without a look-up, is known to be reachable only from this machine.
+func IsLoopback(host string) bool {
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
 // NewToken draws the secret of a new application.
 func NewToken(id records.ApplicationID, dir string) records.Token {
 	return records.Token{Kind: records.AppToken, Service: id.String(), Identifier: []byte(dir), Password: []byte(rand.Text())}

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/net/netutil"
 
+	"github.com/yarnam/yarnam/internal/rendezvous"
 	"github.com/yarnam/yarnam/master"
 )
 
@@ -118,7 +119,7 @@ func listen(m *master.Master, address string) (listener net.Listener, public str
 // name may stand for another address here than elsewhere, so it is not bound.
 func hosts(asked, own string) (bind, name string) {
 	switch {
-	case asked == "" && (own == "localhost" || net.ParseIP(own).IsLoopback()):
+	case asked == "" && rendezvous.IsLoopback(own):
 		return own, own
 	case asked == "" || net.ParseIP(asked).IsUnspecified():
 		return asked, own
