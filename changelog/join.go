@@ -46,6 +46,9 @@ func Join(live []Container, view View) Plan {
 		case ended:
 			plan.Ended = append(plan.Ended, ContainerRemoved{ID: c.ID, Exit: exit})
 		case unclaimed[c.ID] || view.SurvivorsUnknown:
+			if plan.Adopt == nil {
+				plan.Adopt = make([]Container, 0, len(live)) // usually all are
+			}
 			plan.Adopt = append(plan.Adopt, c)
 		default:
 			plan.Unknown = append(plan.Unknown, c)

@@ -82,16 +82,14 @@ func (o Options) validate() error {
 // A log that should be there and is not is an error, as is a damaged one.
 func Open(ctx context.Context, opts Options) (*Master, error) {
 	m := &Master{
-		tasks:     map[string]*Task{},
 		groups:    map[string]*Group{},
 		asks:      map[*amrm.Ask]*Task{},
-		tries:     map[records.ContainerID]*try{},
 		values:    map[string][]byte{},
 		listeners: map[*listener]struct{}{},
 		waiters:   map[*waiter]struct{}{},
 		stats:     Stats{Opened: time.Now()},
 		journal:   journal{wake: make(chan struct{}, 1)},
-		recovery:  recovery{awaited: map[*try]bool{}, done: make(chan struct{})},
+		recovery:  recovery{done: make(chan struct{})},
 	}
 	m.agenda = agenda.New(&m.mu)
 	m.exclusions = exclusions{Exclusion: opts.Exclusion, m: m, failures: map[records.NodeID]int{}, manual: map[string]bool{}}

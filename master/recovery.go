@@ -86,9 +86,11 @@ func (r *recovery) ended(tr *try, exit records.Exit) {
 	}
 }
 
-// restore rebuilds the tasks of earlier attempts from the log, and sets them
-// against the containers that the ResourceManager lists.
+// restore makes the tables of tasks and tries, fills them from the log, and sets
+// them against the containers that the ResourceManager lists.
 func (m *Master) restore(state changelog.State, reg amrm.Registration) {
+	m.tasks, m.tries = make(map[string]*Task, len(state.Tasks)), make(map[records.ContainerID]*try, len(state.Live))
+	m.recovery.awaited, m.recovery.adoptions = make(map[*try]bool, len(state.Live)), make([]tryRef, 0, len(state.Live))
 	maps.Copy(m.values, state.Values)
 	m.exclusions.restore(m.values)
 	for _, name := range slices.Sorted(maps.Keys(state.Groups)) {

@@ -51,9 +51,9 @@ type sentRelease struct {
 	at time.Time
 }
 
-func newHoldings() holdings {
+func newHoldings(room int) holdings {
 	return holdings{
-		held: map[records.ContainerID]*holding{}, spreads: map[string]*spread{},
+		held: make(map[records.ContainerID]*holding, room), spreads: map[string]*spread{},
 		warned: map[records.ContainerID]time.Time{}, over: map[records.ContainerID]struct{}{}, last: -1,
 	}
 }

@@ -63,7 +63,7 @@ func New(now time.Time, config Config, reg Registration) *Table {
 	t := &Table{
 		config:       config,
 		demand:       newDemand(firstRequestID(now, config.Attempt, reg.Survivors)),
-		holdings:     newHoldings(),
+		holdings:     newHoldings(len(reg.Survivors)),
 		doubts:       doubts{doubted: map[records.ContainerID]*doubt{}, listLost: reg.Lost, audited: now},
 		strays:       strays{astray: map[records.NodeID][]sentRelease{}},
 		cluster:      newCluster(),
