@@ -69,6 +69,7 @@ func TestGrowth(t *testing.T) {
 		{"CPU per empty heartbeat, µs", "call_us", AtMost(flat)},
 		{"CPU to run and forget one more task, µs", "extra_us", AtMost(flat)},
 		{"Process start to all recovered, ms", "recovery_ms", AtMost(linear)},
+		{"CPU in recovery, ms", "recovery_cpu_ms", AtMost(linear)},
 		{"Peak memory in recovery, MB", "recovery_peak_mb", AtMost(linear)},
 	} {
 		small, medium, large := got[0][row.figure], got[1][row.figure], got[2][row.figure]

@@ -92,7 +92,11 @@ func (j *job) takeOver(ctx context.Context, m *master.Master) error {
 		return err
 	}
 	j.figures.addAge("recovery_ms")
+	j.figures.add("recovery_cpu_ms", milliseconds(cpuTime()))
 	j.figures.add("recovery_peak_mb", peakMemory())
+	if err := j.figures.profileHeap(); err != nil {
+		return err
+	}
 	return j.die()
 }
 
@@ -110,10 +114,11 @@ func (j *job) keepRunning(ctx context.Context, m *master.Master) error {
 		return err
 	}
 	for _, t := range tasks {
-		if err := until(ctx, func() bool { return t.Status().State >= master.Running }); err != nil {
+		var status master.Status
+		if err := until(ctx, func() bool { status = t.Status(); return status.State >= master.Running }); err != nil {
 			return err
 		}
-		if status := t.Status(); status.State != master.Running || status.Try != 1 {
+		if status.State != master.Running || status.Try != 1 {
 			return fmt.Errorf("try %d of %v is %v; last exit: %v", status.Try, t, status.State, status.Exit)
 		}
 	}
