@@ -217,15 +217,22 @@ func TestStumbleIsRepeatedUnchanged(t *testing.T) {
 	})
 }
 
-func TestInterruptedHeartbeatIsRepeated(t *testing.T) {
-	withRig(t, nil, amrm.Options{}, func(t *testing.T, r *rig) {
-		r.beatsIn(time.Second)
-		r.fail("allocate", false, 1, &rpc.RemoteError{
-			Class: "org.apache.hadoop.yarn.exceptions.YarnRuntimeException", Message: "java.lang.InterruptedException",
-		})
-		time.Sleep(time.Minute)
-		r.Grant(t, scenario.Small(), 1)
-	})
+func TestInterruptedCallIsRepeated(t *testing.T) {
+	interrupted := &rpc.RemoteError{Class: "org.apache.hadoop.yarn.exceptions.YarnRuntimeException", Message: "java.lang.InterruptedException"}
+	for _, method := range []string{"registerApplicationMaster", "allocate", "finishApplicationMaster"} {
+		for _, after := range []bool{false, true} {
+			t.Run(fmt.Sprint(method, " after its effect: ", after), func(t *testing.T) {
+				withRig(t, nil, amrm.Options{}, func(t *testing.T, r *rig) {
+					r.beatsIn(time.Second)
+					r.fail(method, after, 1, interrupted)
+					r.cluster.RestartRM()
+					time.Sleep(time.Minute)
+					scenario.Must(t, r.Client.Err())
+					scenario.Must(t, r.Client.Finish(t.Context(), records.FinalSucceeded, ""))
+				})
+			})
+		}
+	}
 }
 
 func TestKeyRolls(t *testing.T) {

@@ -48,7 +48,7 @@ func (c *Client) Finish(ctx context.Context, status records.FinalStatus, diagnos
 func (c *Client) unregister(request *pb.FinishApplicationMasterRequest) error {
 	for pause := firstFinishPause; ; pause = min(2*pause, longestFinishPause) {
 		reply := &pb.FinishApplicationMasterResponse{}
-		err := c.scheduler.Call(c.ctx, "finishApplicationMaster", request, reply)
+		_, err := c.call(c.ctx, "finishApplicationMaster", request, reply)
 		if errors.Is(err, rpc.ErrNotRegistered) {
 			_, err = c.register(c.ctx)
 		}
@@ -57,7 +57,7 @@ func (c *Client) unregister(request *pb.FinishApplicationMasterRequest) error {
 			return ErrFinished
 		case err != nil:
 			return err
-		case !c.sleep(pause):
+		case !sleep(c.ctx, pause):
 			return errClosed
 		}
 	}

@@ -1,11 +1,13 @@
 package amrm
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"go.uber.org/zap"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/yarnam/yarnam/internal/asks"
 	"github.com/yarnam/yarnam/internal/convert"
@@ -72,7 +74,7 @@ func (c *Client) heartbeat() error {
 		request.TrackingUrl = &url
 	}
 	began := time.Now()
-	err = c.allocate(request, reply)
+	_, err = c.call(c.ctx, "allocate", request, reply)
 	c.dialer.Hooks().Heartbeat(rpc.HeartbeatInfo{
 		Released: len(request.GetRelease()), Granted: len(reply.GetAllocatedContainers()),
 		Completed: len(reply.GetCompletedContainerStatuses()), Duration: time.Since(began), Err: err,
@@ -89,24 +91,25 @@ func (c *Client) heartbeat() error {
 	return nil
 }
 
-// allocate repeats a call on which the RM stumbles, as it may while an attempt
-// ends or while it steps down. Only a failure that lasts is held against the call.
-func (c *Client) allocate(request *pb.AllocateRequest, reply *pb.AllocateResponse) error {
+// call calls the scheduler, and repeats a call on which the RM stumbles, as it may
+// while an attempt ends or while it steps down. Only a failure that lasts is held
+// against the call. If repeated, an earlier try may have taken effect.
+func (c *Client) call(ctx context.Context, method string, request, reply proto.Message) (repeated bool, _ error) {
 	const firstPause, lastPause = 100 * time.Millisecond, 2 * time.Second
 	for pause := firstPause; ; pause *= 2 {
-		err := c.scheduler.Call(c.ctx, "allocate", request, reply)
-		if !stumble(err) || pause > lastPause || !c.sleep(pause) {
-			return err
+		outcome, err := c.scheduler.Do(ctx, rpc.Call{Method: method, Request: request, Response: reply})
+		if !stumble(err) || pause > lastPause || !sleep(ctx, pause) {
+			return outcome.Unanswered || pause > firstPause, err
 		}
 	}
 }
 
-// sleep reports false if the client ends first.
-func (c *Client) sleep(d time.Duration) bool {
+// sleep reports false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true
-	case <-c.done:
+	case <-ctx.Done():
 		return false
 	}
 }

@@ -133,9 +133,9 @@ func (c *Client) register(ctx context.Context) (*pb.RegisterApplicationMasterRes
 	}
 	c.mu.Unlock()
 	reply := &pb.RegisterApplicationMasterResponse{}
-	outcome, err := c.scheduler.Do(ctx, rpc.Call{Method: "registerApplicationMaster", Request: request, Response: reply})
+	repeated, err := c.call(ctx, "registerApplicationMaster", request, reply)
 	switch {
-	case outcome.Unanswered && remoteSays(err, "already registered"):
+	case repeated && remoteSays(err, "already registered"):
 		return nil, nil //nolint:nilnil // as documented
 	case err != nil:
 		return nil, err
