@@ -24,6 +24,8 @@ type Report struct {
 	Tries    int // that began
 	Retried  int // tasks that began more than once
 	Replayed int // times that a later attempt was handed a logged success
+	// Adopted counts the successes of tries that began under one attempt and were reported by a later one.
+	Adopted int
 	// Unheard counts the tries that exited with 0 and were not their task's last,
 	// as YARN lost the exit or their group failed.
 	Unheard int
@@ -66,6 +68,7 @@ type task struct {
 	name    string
 	wanted  time.Time
 	began   []int // tries
+	under   int   // how many attempts had opened when the last of them began
 	did     []int // tries that exited with 0
 	verdict Entry // the first Ended
 	forgot  bool
@@ -154,7 +157,7 @@ func (a *audit) began(t *task, e Entry) {
 	case t.ended():
 		a.Late++
 	}
-	t.began = append(t.began, e.Try)
+	t.began, t.under = append(t.began, e.Try), a.Attempts
 	c := a.container(e.Container)
 	c.task, c.try, c.idle = t, e.Try, time.Time{}
 	a.Tries++
@@ -187,6 +190,9 @@ func (a *audit) ended(t *task, e Entry) {
 		a.violate("run again: %s %s in try %d, but began try %d", t.name, e.Outcome, e.Try, slices.Max(t.began))
 	case e.Outcome == Succeeded:
 		a.Unheard += len(t.did) - 1
+		if t.under < a.Attempts {
+			a.Adopted++
+		}
 	}
 }
 
@@ -283,6 +289,7 @@ func (r Report) Gaps(faults []string) []string {
 	}
 	need(r.Retried > 0, "no task was tried again")
 	need(r.Replayed > 0, "no later attempt was handed a logged success")
+	need(r.Adopted > 0, "no try outlived its attempt and succeeded")
 	need(r.Sighted > 0, "the RM was never seen to hold a try")
 	need(r.Memory.Samples >= minSamples, "no attempt lived long enough for its memory to be judged")
 	return gaps
@@ -290,7 +297,7 @@ func (r Report) Gaps(faults []string) []string {
 
 func (r Report) String() string {
 	return fmt.Sprintf("faults: %v\nattempts: %d\ntasks: %v\n"+
-		"tries: %d began, %d sighted at the RM, %d exited with 0 unheard, %d began late\n"+
+		"tries: %d began, %d sighted at the RM, %d succeeded under a later attempt, %d exited with 0 unheard, %d began late\n"+
 		"tasks tried again: %d; logged successes handed to a later attempt: %d\n%v",
-		r.Faults, r.Attempts, r.Tasks, r.Tries, r.Sighted, r.Unheard, r.Late, r.Retried, r.Replayed, r.Memory)
+		r.Faults, r.Attempts, r.Tasks, r.Tries, r.Sighted, r.Adopted, r.Unheard, r.Late, r.Retried, r.Replayed, r.Memory)
 }

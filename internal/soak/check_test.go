@@ -94,7 +94,9 @@ func sound() *story {
 	s.hold(4*time.Minute, "endless-1/1")
 	s.end("endless-1", 1, soak.Stopped)
 	s.hold(time.Minute, "endless-1/1", "unlaunched")
+	s.try("long-9", 1, 0)
 	s.restart()
+	s.end("long-9", 1, soak.Succeeded)
 	s.end("short-1", 1, soak.Succeeded)
 	s.add(soak.Entry{Event: soak.Forgot, Task: "short-1"})
 	s.measure(100, func(i int) soak.Usage { // warms up, and then has spikes
@@ -111,8 +113,8 @@ func TestSoundRunPasses(t *testing.T) {
 	if gaps := r.Gaps([]string{"kill AM"}); len(r.Violations)+len(gaps) > 0 {
 		t.Errorf("violations %q, gaps %q", r.Violations, gaps)
 	}
-	got := []int{r.Attempts, r.Tries, r.Retried, r.Replayed, r.Unheard, r.Late, r.Sighted, r.Memory.Attempt, r.Memory.Within.Late.HeapKB}
-	if want := []int{2, 10, 3, 1, 1, 1, 1, 2, 2000}; !slices.Equal(got, want) {
+	got := []int{r.Attempts, r.Tries, r.Retried, r.Replayed, r.Adopted, r.Unheard, r.Late, r.Sighted, r.Memory.Attempt, r.Memory.Within.Late.HeapKB}
+	if want := []int{2, 11, 3, 1, 1, 1, 1, 1, 2, 2000}; !slices.Equal(got, want) {
 		t.Errorf("the figures are %v, want %v:\n%v", got, want, r)
 	}
 }
@@ -210,7 +212,7 @@ func TestGrowthAcrossAttempts(t *testing.T) {
 func TestIdleRunProvesNothing(t *testing.T) {
 	s := newStory()
 	s.settle(soak.Sighting{})
-	if gaps := soak.Check(s.entries).Gaps([]string{"kill AM", "pause RM"}); len(gaps) != 12 {
-		t.Errorf("want gaps for two faults, six kinds of task and four figures, but got %q", gaps)
+	if gaps := soak.Check(s.entries).Gaps([]string{"kill AM", "pause RM"}); len(gaps) != 13 {
+		t.Errorf("want gaps for two faults, six kinds of task and five figures, but got %q", gaps)
 	}
 }
