@@ -74,7 +74,7 @@ func TestLog(t *testing.T) {
 	})
 	const figure = "records_per_s"
 	ratio, verdict := Ratio(got[ours][figure], got[javaBare][figure], AtLeast(100))
-	report.log.Add(got.row("Durable records a second, "+number(float64(*logCallers))+" callers", figure, javaBare, ratio, verdict)...)
+	report.log.Add(got.row("Durable records a second, "+number(float64(*logCallers))+" callers to Java's one", figure, javaBare, ratio, verdict)...)
 }
 
 // TestAllocate sends empty heartbeats back to back.

@@ -65,11 +65,10 @@ public class Baseline {
   static void run() throws Exception {
     int count = number("count");
     Master master = new Master(count, new ContainerRequest(SIZE, null, null, PRIORITY));
-    master.register();
     master.nodes.init(conf);
     master.nodes.start();
-    double began = now();
-    master.ask();
+    master.askAndRegister();
+    double began = master.registered;
     master.succeeded.await();
     add("work_s", (now() - began) / 1e3);
     add("at_exited", now());
@@ -100,8 +99,7 @@ public class Baseline {
   /** Counts heartbeats while its asks wait for a host that has no node. */
   static void idle() throws Exception {
     Master master = new Master(number("count"), new ContainerRequest(SIZE, new String[] {"127.255.0.1"}, null, PRIORITY, false));
-    master.register();
-    master.ask();
+    master.askAndRegister();
     Thread.sleep(Math.round(master.registered + duration("length").toMillis() - now()));
     add("calls", master.allocates.get());
     if (master.wanted != number("count")) {
@@ -161,21 +159,19 @@ public class Baseline {
       rm = AMRMClientAsync.createAMRMClientAsync(counting, (int) duration("heartbeat").toMillis(), this);
     }
 
-    void register() throws Exception {
+    /** Asks first, as registering starts the heartbeats, and a later ask would miss the first. */
+    void askAndRegister() throws Exception {
       rm.init(conf);
       rm.start();
+      for (int i = wanted; i > 0; i--) {
+        rm.addContainerRequest(request);
+      }
       rm.registerApplicationMaster("", -1, "");
       registered = now();
       String started = System.getenv("BENCH_STARTED");
       if (started != null) {
         add("at_started", Long.parseLong(started) / 1e3);
         add("registered_ms", registered - Long.parseLong(started) / 1e3);
-      }
-    }
-
-    void ask() {
-      for (int i = wanted; i > 0; i--) {
-        rm.addContainerRequest(request);
       }
     }
 
