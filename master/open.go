@@ -54,9 +54,9 @@ type Options struct {
 	// Exclusion says when a node that fails launches is shunned.
 	Exclusion Exclusion
 	// LaunchLimit is how long a node may hold a guaranteed container without
-	// launching it, fetching its files included. The try is then released, within
-	// half as long again, and its outcome is unknown. The default is 30 minutes;
-	// a negative value is no limit.
+	// ever launching it, fetching its files included. The try is then released, within
+	// half as long again, and its outcome is unknown. Each attempt counts anew, and
+	// only while the node answers. The default is 30 minutes; a negative value is no limit.
 	LaunchLimit time.Duration
 }
 

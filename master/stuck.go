@@ -42,7 +42,7 @@ func (tr *try) checkLaunch(limit time.Duration) {
 			tr.watch.asking = false
 			switch {
 			case err != nil, tr.stage != started, tr.halted, tr.known != nil:
-			case !s.AwaitsLaunch:
+			case !s.AwaitsLaunch, s.Relaunching:
 				tr.watch.launched = true
 			case s.Execution == records.Guaranteed: // an opportunistic one may queue for ever
 				if tr.watch.checks++; tr.watch.checks == stuckChecks {

@@ -9,26 +9,28 @@ import (
 	"github.com/yarnam/yarnam/records"
 )
 
-// stuck returns a spec whose first try looks as one does whose launch the node
-// has mislaid: running to the ResourceManager, and scheduled at the node. It
-// waits for a relaunch that is a day away.
-func stuck(name string) master.Spec {
-	s := spec(name, "1", "0")
-	s.Launch = s.Launch.WithRelaunch(records.Relaunch{Max: 1, Interval: 24 * time.Hour})
-	return s
+// mislay starts a task whose first try its node never launches.
+func (w *world) mislay(m *master.Master, s master.Spec) *master.Task {
+	w.t.Helper()
+	node := w.cluster.Nodes()[0].ID
+	w.cluster.Node(node).MislayLaunch()
+	task := w.start(m, on(node, s))
+	w.running(task, 1)
+	return task
 }
 
 func TestUnlaunchedTryIsGivenUp(t *testing.T) {
 	inWorld(t, func(w *world, m *master.Master) {
-		adopted := stuck("adopted")
-		w.running(w.start(m, adopted), 1)
+		adopted := spec("adopted", "0")
+		w.mislay(m, adopted)
 		w.options.LaunchLimit = 2 * time.Minute
 		m = w.restart(m)
 
-		once := stuck("once")
+		once := spec("once", "0")
 		once.AtMostOnce = true
-		began, service, doomed := time.Now(), w.start(m, spec("service", "hang")), w.start(m, once)
-		w.succeeds(w.start(m, adopted), w.start(m, stuck("fresh")))
+		began, doomed, fresh := time.Now(), w.mislay(m, once), w.mislay(m, spec("fresh", "0"))
+		service := w.start(m, spec("service", "hang"))
+		w.succeeds(w.start(m, adopted), fresh)
 		if took := time.Since(began); took < 2*time.Minute || took > 4*time.Minute {
 			t.Errorf("with a limit of 2m the tries were replaced after %v", took)
 		}
@@ -41,6 +43,17 @@ func TestUnlaunchedTryIsGivenUp(t *testing.T) {
 		w.running(service, 1)
 		w.must(service.Stop(w.ctx))
 		w.idle()
-		w.ran(map[string][]int{"adopted": {1, 2}, "fresh": {1, 2}, "once": {1}, "service": {1}})
+		w.ran(map[string][]int{"adopted": {2}, "fresh": {2}, "service": {1}})
+	})
+}
+
+func TestTryThatAwaitsARelaunchIsKept(t *testing.T) {
+	inWorld(t, func(w *world, m *master.Master) {
+		s := spec("flaky", "1")
+		s.Launch = s.Launch.WithRelaunch(records.Relaunch{Max: 1, Interval: 10 * time.Minute})
+		w.options.LaunchLimit = time.Minute
+		exit, _ := w.start(w.restart(m), s).Wait(w.ctx)
+		w.equal("the exit code", exit.Code, 1)
+		w.ran(map[string][]int{"flaky": {1, 1}})
 	})
 }

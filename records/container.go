@@ -28,6 +28,8 @@ type ContainerStatus struct {
 	// AwaitsLaunch says that its node has yet to launch it, or to launch it again:
 	// it is queued, or its files are being fetched. Older nodes never tell.
 	AwaitsLaunch bool
+	// Relaunching says that what it awaits is a [Relaunch], as it has run and failed.
+	Relaunching bool
 }
 
 // A ContainerState is a container's stage of life.

@@ -128,6 +128,10 @@ func (n *Node) Heartbeat(ctx context.Context) error { return n.nm.Heartbeat(ctx)
 // is empty. The ResourceManager takes all containers off an unhealthy node.
 func (n *Node) SetHealth(report string) { n.nm.SetHealth(report) }
 
+// MislayLaunch makes the node accept its next start and report that container as running, but
+// never launch it, as a NodeManager can that restarts at the wrong moment. Calls add up.
+func (n *Node) MislayLaunch() { n.nm.MislayLaunch() }
+
 // LogDir returns the directory of a container's logs. It exists once the container has run as a
 // process or has called [Container.Dir].
 func (n *Node) LogDir(id records.ContainerID) string { return n.nm.LogDir(id) }

@@ -64,6 +64,9 @@ func StatusToPB(s records.ContainerStatus) *pb.ContainerStatus {
 		m.ExitStatus = int32Of(s.Exit.Code)
 	} else if s.AwaitsLaunch {
 		m.ContainerSubState = pb.ContainerSubState_CSS_SCHEDULED.Enum()
+		if s.Relaunching {
+			m.ExitStatus = int32Of(1) // of the run that failed; any code will do
+		}
 	}
 	var attributes map[string]string
 	if s.Host != "" {
@@ -93,6 +96,7 @@ func StatusFromPB(m *pb.ContainerStatus) records.ContainerStatus {
 		s.Exit = ExitFromPB(m)
 	} else if m != nil && m.ContainerSubState != nil {
 		s.AwaitsLaunch = m.GetContainerSubState() == pb.ContainerSubState_CSS_SCHEDULED
+		s.Relaunching = s.AwaitsLaunch && m.GetExitStatus() != pb.Default_ContainerStatus_ExitStatus
 	}
 	return s
 }

@@ -99,6 +99,9 @@ func TestStatusRoundTrip(t *testing.T) {
 		}
 		if s.State == records.ContainerComplete {
 			s.Exit = records.NewExit(rapid.IntRange(-110, 255).Draw(t, "code"), word.Draw(t, "diagnostics"))
+		} else {
+			s.AwaitsLaunch = rapid.Bool().Draw(t, "awaits")
+			s.Relaunching = s.AwaitsLaunch && rapid.Bool().Draw(t, "relaunching")
 		}
 		same(t, StatusFromPB(overTheWire(t, StatusToPB(s))), s)
 	})

@@ -22,10 +22,16 @@ var smallTask = records.Request{Resource: records.Resource{MemoryMB: 128, VCores
 // openMaster submits an unmanaged application, and opens its master.
 func openMaster(t *testing.T, env *scenario.Env, spec rm.Spec) *master.Master {
 	t.Helper()
+	return openMasterWith(t, env, spec, master.Options{})
+}
+
+func openMasterWith(t *testing.T, env *scenario.Env, spec rm.Spec, opts master.Options) *master.Master {
+	t.Helper()
 	spec.Unmanaged = true
-	d, err := env.SubmitSpec(t, spec).Dialer(scenario.Context(t))
+	var err error
+	opts.Dialer, err = env.SubmitSpec(t, spec).Dialer(scenario.Context(t))
 	scenario.Must(t, err)
-	m, err := master.Open(scenario.Context(t), master.Options{Dialer: d})
+	m, err := master.Open(scenario.Context(t), opts)
 	scenario.Must(t, err)
 	t.Cleanup(func() { scenario.Must(t, m.Close()) })
 	return m

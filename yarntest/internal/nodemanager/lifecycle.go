@@ -35,6 +35,19 @@ func (c *container) supervise() {
 	}
 }
 
+// MislayLaunch has one more start accepted and never launched.
+func (n *Node) MislayLaunch() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.toMislay++
+}
+
+// languish is the goroutine of a container whose launch is mislaid.
+func (c *container) languish() {
+	defer c.complete()
+	<-c.ctx.Done()
+}
+
 func (c *container) localizeFirst() bool {
 	c.node.mu.Lock()
 	files := c.program.files

@@ -60,6 +60,7 @@ type Node struct {
 	mu            sync.Mutex // also guards each container
 	capacity      records.Resource
 	health        string
+	toMislay      int // launches
 	rmIdentifier  int64
 	containerKeys keys.Ring
 	nmKeys        keys.Ring

@@ -53,7 +53,12 @@ func (n *Node) startContainer(from caller, grant *pb.ContainerTokenIdentifier, p
 	c := &container{node: n, id: id, grant: grant, program: p, exitCode: exitUnset, fetching: n.config.FetchEarly}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	n.containers[id] = c
-	n.workers.Go(c.supervise)
+	if n.toMislay > 0 {
+		n.toMislay--
+		n.workers.Go(c.languish)
+	} else {
+		n.workers.Go(c.supervise)
+	}
 	return nil
 }
 
