@@ -227,8 +227,8 @@ func TestInterruptedCallIsRepeated(t *testing.T) {
 					r.fail(method, after, 1, interrupted)
 					r.cluster.RestartRM()
 					time.Sleep(time.Minute)
-					scenario.Must(t, r.Client.Err())
-					scenario.Must(t, r.Client.Finish(t.Context(), records.FinalSucceeded, ""))
+					scenario.Must(t, r.Err())
+					scenario.Must(t, r.Finish(t.Context(), records.FinalSucceeded, ""))
 				})
 			})
 		}

@@ -16,7 +16,6 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/net/netutil"
 
-	"github.com/yarnam/yarnam/internal/rendezvous"
 	"github.com/yarnam/yarnam/master"
 )
 
@@ -119,7 +118,7 @@ func listen(m *master.Master, address string) (listener net.Listener, public str
 // name may stand for another address here than elsewhere, so it is not bound.
 func hosts(asked, own string) (bind, name string) {
 	switch {
-	case asked == "" && rendezvous.IsLoopback(own):
+	case asked == "" && (own == "localhost" || net.ParseIP(own).IsLoopback()):
 		return own, own
 	case asked == "" || net.ParseIP(asked).IsUnspecified():
 		return asked, own
