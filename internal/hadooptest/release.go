@@ -40,6 +40,9 @@ const (
 	LargeRequests Feature = "3.3"
 	// DistinctRefusals means that an ask for too much and one for less than nothing get different messages.
 	DistinctRefusals Feature = "3.3"
+	// SafeResync means that a NodeManager that rejoins a ResourceManager always heartbeats again. An older
+	// one starts that thread before it clears the flag that ends it, and is silent for good if the thread runs first.
+	SafeResync Feature = "3.3"
 	// FullQueueNames means that the capacity scheduler says "root.default", as the fair one does, for "default".
 	FullQueueNames Feature = "3.4"
 	// LongerPatience means that by default a master expires after 15 minutes rather than 10,

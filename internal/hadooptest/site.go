@@ -62,6 +62,7 @@ type role struct {
 	address string
 	web     string
 	ready   func(log string) bool
+	batch   bool // its threads do not preempt those that wake them
 }
 
 // configure writes the site files and defines the daemons.
@@ -110,8 +111,21 @@ func (c *Cluster) define(r role) {
 	}
 	c.daemons[r.name] = &daemon{
 		address: r.address, web: r.web, ready: r.ready, logPath: c.path(name + ".log"),
-		command: func() *exec.Cmd { return c.java([]string{c.path(name), c.ConfDir(), c.path("web")}, args...) },
+		command: func() *exec.Cmd {
+			cmd := c.java([]string{c.path(name), c.ConfDir(), c.path("web")}, args...)
+			if r.batch {
+				return inBatch(cmd)
+			}
+			return cmd
+		},
 	}
+}
+
+// inBatch returns cmd under Linux's scheduling policy SCHED_BATCH.
+func inBatch(cmd *exec.Cmd) *exec.Cmd {
+	batch := exec.Command("chrt", append([]string{"--batch", "0"}, cmd.Args...)...)
+	batch.Env, batch.Dir = cmd.Env, cmd.Dir
+	return batch
 }
 
 // eager makes a daemon notice at once when its master begins to listen.

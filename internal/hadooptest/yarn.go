@@ -169,7 +169,7 @@ func (c *Cluster) nodeManager(name Daemon) role {
 	dir := c.path(string(name))
 	address, web := c.freeAddress(), c.freeAddress()
 	return role{
-		name: name, address: address, web: web, ready: logged("Registered with ResourceManager"),
+		name: name, address: address, web: web, ready: logged("Registered with ResourceManager"), batch: !Has(SafeResync),
 		args: []string{"-Dyarn.log.dir=" + dir + "/logs", "org.apache.hadoop.yarn.server.nodemanager.NodeManager"},
 		own: eager(settings{
 			nmPrefix + "hostname":                   c.host,
