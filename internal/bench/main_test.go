@@ -34,11 +34,11 @@ var (
 	logLength  = flag.Duration("log.length", 2*time.Second, "Log: how long records are counted")
 	logWarmUp  = flag.Int("log.warmup", 300, "Log: Java's records before the counted ones")
 
-	largeRuns  = flag.Int("large.runs", 1, "LargeJob: runs of each side")
+	largeRuns  = flag.Int("large.runs", 3, "LargeJob: runs of each side")
 	largeTasks = flag.Int("large.tasks", 100_000, "LargeJob: tasks")
 	largeNodes = flag.Int("large.nodes", 1000, "LargeJob: simulated nodes")
 
-	growthRuns  = flag.Int("growth.runs", 1, "Growth: runs at each size")
+	growthRuns  = flag.Int("growth.runs", 3, "Growth: runs at each size")
 	growthTasks = flag.Int("growth.tasks", 100_000, "Growth: the most live tasks; a tenth and a hundredth are run too")
 	growthNodes = flag.Int("growth.nodes", 1000, "Growth: nodes")
 
