@@ -64,7 +64,7 @@ func (Shared) NodeStopsAndSignals(t *testing.T, env *scenario.Env) {
 		cs[i].start(rawCommand(trap + loop))
 	}
 	for _, c := range cs {
-		c.wantMarks("up")
+		c.wantRunning("up")
 	}
 	scenario.Must(t, cs[0].stop())
 	scenario.Must(t, cs[1].stop())
@@ -102,22 +102,22 @@ func (Shared) NodeUpgradesAndRollsBack(t *testing.T, env *scenario.Env) {
 
 	c.wantThrown(commit(), ".YarnException", "does not exist!")
 	c.start(version("1", serve))
-	c.wantMarks("1")
+	c.wantRunning("1")
 	c.wantThrown(rollBack(), ".YarnException", "Nothing to rollback to")
 
 	scenario.Must(t, upgrade(version("2", serve)))
-	c.wantMarks("1", "2")
+	c.wantRunning("1", "2")
 	scenario.Must(t, rollBack())
-	c.wantMarks("1", "2", "1")
+	c.wantRunning("1", "2", "1")
 	scenario.Must(t, upgrade(version("broken", "exit 1")))
-	c.wantMarks("1", "2", "1", "broken", "1")
+	c.wantRunning("1", "2", "1", "broken", "1")
 
 	scenario.Must(t, upgrade(version("3", serve)))
-	c.wantMarks("1", "2", "1", "broken", "1", "3")
+	c.wantRunning("1", "2", "1", "broken", "1", "3")
 	scenario.Must(t, commit())
 	c.wantThrown(commit(), ".YarnException", "Nothing to Commit")
 	scenario.Must(t, c.call("restartContainer", c.id(), &pb.RestartContainerResponse{}))
-	c.wantMarks("1", "2", "1", "broken", "1", "3", "3")
+	c.wantRunning("1", "2", "1", "broken", "1", "3", "3")
 
 	scenario.Must(t, c.stop())
 	c.wantExit(-105)
@@ -127,7 +127,7 @@ func (Shared) NodeUpgradesAndRollsBack(t *testing.T, env *scenario.Env) {
 func (Shared) NodeLocalizesWhileRunning(t *testing.T, env *scenario.Env) {
 	c := rawContainers(t, env, 1)[0]
 	c.start(rawCommand("echo up >>$MARKS; until [ -e data ]; do sleep 0.05; done; cat data >>$MARKS; exec sleep 600"))
-	c.wantMarks("up")
+	c.wantRunning("up")
 	localize := func(files map[string]records.LocalResource) {
 		entries, err := convert.FilesToPB(files)
 		scenario.Must(t, err)

@@ -121,6 +121,17 @@ func (c rawContainer) wantMarks(lines ...string) {
 	}
 }
 
+// wantRunning is wantMarks, and then waits until the node knows of the launch. A busy one can lag behind the process.
+func (c rawContainer) wantRunning(lines ...string) {
+	c.t.Helper()
+	c.wantMarks(lines...)
+	scenario.Eventually(c.t, "the node to note the launch", func() bool {
+		s, err := c.status()
+		scenario.Must(c.t, err)
+		return !s.AwaitsLaunch
+	})
+}
+
 // wantThrown checks the end of a Java exception's class, and a part of its message.
 func (c rawContainer) wantThrown(err error, class, text string) {
 	c.t.Helper()
@@ -160,7 +171,9 @@ func (Shared) NodeStartsOnceAndForgetsAnAcknowledgedExit(t *testing.T, env *scen
 	c.wantMarks("ran")
 }
 
-func (Shared) NodeStartsAReleasedGrantAndThenKillsIt(t *testing.T, env *scenario.Env) {
+// It runs alone: a node drops the ResourceManager's order to kill if it is so busy that it
+// has yet to take the container in, and the order is not repeated.
+func (Disruptive) NodeStartsAReleasedGrantAndThenKillsIt(t *testing.T, env *scenario.Env) {
 	c := rawContainers(t, env, 1)[0]
 	c.master.Release(t, c.ID)
 	c.master.AwaitCompleted(t, c.ID)
