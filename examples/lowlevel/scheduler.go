@@ -165,7 +165,10 @@ func (s *scheduler) granted(ctx context.Context, e amrm.Granted) error {
 }
 
 func (s *scheduler) command(t try) launch.Command {
-	jvm := launch.JVM(launch.JVMOptions{MainClass: s.job.mainClass, Args: s.job.args, ClassPath: []string{classes}}).
+	// Without these two limits a JVM reserves so much address space that a node kills a small one.
+	options := []string{"-XX:CompressedClassSpaceSize=128m"}
+	jvm := launch.JVM(launch.JVMOptions{MainClass: s.job.mainClass, Args: s.job.args, ClassPath: []string{classes}, Options: options}).
+		WithEnv("MALLOC_ARENA_MAX", "2").
 		WithFile(classes, s.submission.Files[classes]).
 		WithTokens(s.submission.ContainerTokens()...).
 		WithEnv("SHARD", t.shard)

@@ -20,8 +20,9 @@ func (HadoopOnly) LaunchJVMAndDumpItsThreads(t *testing.T, env *scenario.Env) {
 	classes := newStage(t, env).directory(hadooptest.Compile(t, "testdata/Heap.java"))
 	l := newLauncher(t, env)
 	h := l.start(launch.JVM(launch.JVMOptions{
-		MainClass: "Heap", ClassPath: []string{"classes"}, Options: []string{"-Dword=$x"}, Args: []string{"a b", "c"}, Slack: 0.25,
-	}).WithFile("classes", classes))
+		MainClass: "Heap", ClassPath: []string{"classes"}, Args: []string{"a b", "c"}, Slack: 0.25,
+		Options: []string{"-Dword=$x", "-XX:CompressedClassSpaceSize=32m"},
+	}).WithFile("classes", classes).WithEnv("MALLOC_ARENA_MAX", "1"))
 	stdout := func(text string) string {
 		var log string
 		scenario.Eventually(t, text+" in stdout", func() bool {
