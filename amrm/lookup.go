@@ -160,11 +160,8 @@ func (c *Client) askNode(node records.NodeID, inquiries []asks.Inquiry) (map[rec
 		findings[status.ID] = asks.Finding{Status: &status}
 	}
 	for _, failure := range reply.GetFailedRequests() {
-		message := failure.GetException().GetMessage()
-		findings[convert.ContainerIDFromPB(failure.GetContainerId())] = asks.Finding{
-			Ended:     strings.Contains(message, "was recently stopped on node manager"),
-			NeverSeen: strings.Contains(message, "is not handled by this NodeManager"),
-		}
+		neverSeen := strings.Contains(failure.GetException().GetMessage(), "is not handled by this NodeManager")
+		findings[convert.ContainerIDFromPB(failure.GetContainerId())] = asks.Finding{NeverSeen: neverSeen}
 	}
 	return findings, nil
 }

@@ -1,34 +1,43 @@
 package master_test
 
 import (
-	"context"
 	"testing"
 	"time"
 
 	"github.com/yarnam/yarnam/master"
-	"github.com/yarnam/yarnam/yarntest"
 )
 
-func TestSurvivorsExitComesFromItsNodeIfTheRMHasNone(t *testing.T) {
+func TestSurvivorsExitComesFromItsNodeIfTheRMDropsIt(t *testing.T) {
 	inWorld(t, func(w *world, m *master.Master) {
 		ending, lasting := w.away("ending", "slow"), w.away("lasting", "hang")
-		node := w.running(w.start(m, ending), 1).Node
+		c := w.running(w.start(m, ending), 1)
 		w.running(w.start(m, lasting), 1)
+		if err := w.cluster.DropExit(c.ID); err == nil {
+			t.Error("the exit of the current attempt's container can be dropped")
+		}
 		m = w.restart(m)
-		// The RM hears of no exit, and the node expires only after ten minutes.
-		w.cluster.Intercept(func(_ context.Context, call yarntest.Call) error {
-			if call.Method == "nodeHeartbeat" && call.Node == node {
-				return yarntest.ErrDrop
-			}
-			return nil
-		})
+		w.must(w.cluster.DropExit(c.ID))
+		task := w.start(m, ending)
 
-		began := time.Now()
-		w.succeeds(w.start(m, ending))
-		if waited := time.Since(began); waited < 2*time.Minute {
-			t.Errorf("the exit came after %v, so from the RM", waited)
+		w.await("the RM to forget it", func() bool { return len(w.app().Running) == 1 })
+		ended := time.Now()
+		w.succeeds(task)
+		if waited := time.Since(ended); waited < time.Second || waited > 8*time.Second { // on virtual time
+			t.Errorf("the exit came after %v, want it from the node, after the next audit", waited)
 		}
 		w.equal("the other's state", w.start(m, lasting).Status().State, master.Running)
 		w.ran(map[string][]int{"ending": {1}, "lasting": {1}})
+	})
+}
+
+func TestSurvivorRunsAgainIfTheRMDropsItsLoss(t *testing.T) {
+	inWorld(t, func(w *world, m *master.Master) {
+		s := spec("lost", "hang", "ok")
+		c := w.running(w.start(m, s), 1)
+		m = w.restart(m)
+		w.must(w.cluster.DropExit(c.ID))
+		w.must(w.cluster.Preempt(c.ID))
+		w.succeeds(w.start(m, s))
+		w.ran(map[string][]int{"lost": {1, 2}})
 	})
 }

@@ -86,6 +86,11 @@ func (c *Cluster) Preempt(id records.ContainerID) error { return named(c.rm.Pree
 // The container's token stays valid: if it is launched after all, it is killed.
 func (c *Cluster) ExpireGrant(id records.ContainerID) error { return named(c.rm.ExpireGrant(id)) }
 
+// DropExit has the ResourceManager tell no master when a container ends, as Hadoop's
+// may if that coincides with a heartbeat. It fails unless the container is an earlier
+// attempt's. A restart of the ResourceManager undoes it.
+func (c *Cluster) DropExit(id records.ContainerID) error { return named(c.rm.DropExit(id)) }
+
 // KillContainer does what kill -9 would: the container ends with exit code 137.
 // A Go function has lost its connections by the time KillContainer returns.
 func (c *Cluster) KillContainer(id records.ContainerID) error {

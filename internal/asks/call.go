@@ -104,6 +104,7 @@ func (t *Table) Next(now time.Time) (Call, error) {
 	if t.replaying = t.blocked(); t.replaying {
 		return Call{ResponseID: t.previousID, Replay: true}, t.checkAckWait(now)
 	}
+	t.audit(now)
 	call := Call{ResponseID: t.responseID}
 	var later []change
 	for len(t.queue) > 0 && len(t.flight) < t.limit && call.size() < maxChanges {

@@ -26,13 +26,13 @@ type doubts struct {
 	nextRound  time.Time
 	probes     int // queued or in flight
 	inquiries  []Inquiry
-	audited    time.Time
 }
 
 type doubt struct {
 	since     time.Time
 	denied    int
 	joined    bool // its node had joined the RM when the last probe was sent
+	lapsed    bool // the RM knew it and no longer does, so its node need not join
 	inquiring bool
 	announce  bool // the caller waits for Survived
 	voided    bool // the RM has restarted since the grant, so no joined node will start it
@@ -129,22 +129,28 @@ func (p probe) write(t *Table, call *Call) bool {
 		return false
 	}
 	d.joined = t.joined(t.held[id].node)
-	call.Updates = append(call.Updates, Update{ID: id, Version: noVersion, Resource: records.Resource{MemoryMB: 1, VCores: 1}})
+	call.Updates = append(call.Updates, probeOf(id))
 	return true
+}
+
+func probeOf(id records.ContainerID) Update {
+	return Update{ID: id, Version: noVersion, Resource: records.Resource{MemoryMB: 1, VCores: 1}}
 }
 
 func (probe) accepted(t *Table, _ time.Time) { t.probes-- }
 func (probe) refused(t *Table, _ error)      { t.probes-- }
 
-func (t *Table) hearProbe(f UpdateError) {
+func (t *Table) hearProbe(now time.Time, f UpdateError) {
 	id := f.Update.ID
 	switch d := t.doubted[id]; {
+	case f.Reason != WrongVersion && t.trusted(id):
+		t.doubt(now, id).lapsed = true
 	case d == nil || d.inquiring:
 	case f.Reason == WrongVersion:
 		h := t.held[id]
 		h.version = f.Version
 		t.dispel(records.Container{ID: id, Node: h.node, Version: f.Version})
-	case d.joined:
+	case d.joined || d.lapsed:
 		if d.denied++; d.denied >= denials {
 			t.inquire(id, d)
 		}
@@ -155,14 +161,13 @@ func (t *Table) hearProbe(f UpdateError) {
 type Inquiry struct {
 	ID    records.ContainerID
 	Node  records.NodeID
-	doubt *doubt // nil in an audit
+	doubt *doubt
 }
 
 // A Finding is what a node says of a container. The zero value means that it
 // could not be asked.
 type Finding struct {
 	Status    *records.ContainerStatus
-	Ended     bool // and the node no longer has the status
 	NeverSeen bool
 }
 
@@ -186,8 +191,6 @@ func (t *Table) Inquiries() []Inquiry {
 func (t *Table) Found(now time.Time, q Inquiry, f Finding) {
 	d := q.doubt
 	switch {
-	case d == nil:
-		t.hearAudit(q.ID, f)
 	case t.doubted[q.ID] != d: // settled meanwhile, or overtaken by a resync
 	case f.complete():
 		t.end(q.ID, f.Status.Exit)

@@ -53,6 +53,7 @@ type Table struct {
 	demand
 	holdings
 	doubts
+	audits
 	strays
 	cluster
 	conversation
@@ -64,7 +65,8 @@ func New(now time.Time, config Config, reg Registration) *Table {
 		config:       config,
 		demand:       newDemand(firstRequestID(now, config.Attempt, reg.Survivors)),
 		holdings:     newHoldings(len(reg.Survivors)),
-		doubts:       doubts{doubted: map[records.ContainerID]*doubt{}, listLost: reg.Lost, audited: now},
+		doubts:       doubts{doubted: map[records.ContainerID]*doubt{}, listLost: reg.Lost},
+		audits:       audits{audited: now},
 		strays:       strays{astray: map[records.NodeID][]sentRelease{}},
 		cluster:      newCluster(),
 		conversation: conversation{limit: maxChanges, unacked: map[records.ContainerID]struct{}{}},
@@ -115,14 +117,13 @@ func (t *Table) Accept(now time.Time, r Reply) {
 	t.adopt(r.Survivors)
 	t.match(r.Granted)
 	t.reject(r.Rejected)
-	t.hearUpdates(r.Updated, r.NotUpdated)
+	t.hearUpdates(now, r.Updated, r.NotUpdated)
 	t.warn(now, r.Preemptions)
 	t.complete(r.Completed)
 	t.land(now)
 	t.settleReleases(now)
 	t.settleStrays(now, r.Granted)
 	t.pursueDoubts(now)
-	t.audit(now)
 }
 
 // Resync starts over with an RM that has restarted and has just registered the

@@ -247,7 +247,6 @@ func (p *player) asCluster(command string, a args) bool {
 	case "found":
 		p.table.Found(p.now, p.inquiries[p.id(a[0])], map[string]Finding{
 			"never-seen": {NeverSeen: true},
-			"ended":      {Ended: true},
 			"running":    {Status: &records.ContainerStatus{State: records.ContainerRunning}},
 			"failed":     {Status: &records.ContainerStatus{State: records.ContainerComplete, Exit: records.NewExit(3, "")}},
 		}[a[1]])

@@ -163,6 +163,14 @@ var blows = []func(context.Context, *world, *rand.Rand){
 			_ = w.cluster.Preempt(id)
 		}
 	},
+	func(_ context.Context, w *world, _ *rand.Rand) {
+		app, _ := w.cluster.Application(w.appID())
+		for _, id := range app.Running {
+			if w.cluster.DropExit(id) == nil {
+				w.check.note("the exit of %v will be dropped", id)
+			}
+		}
+	},
 	func(ctx context.Context, w *world, r *rand.Rand) {
 		w.check.note("the disk is down")
 		w.diskDown.Store(true)

@@ -49,6 +49,7 @@ type container struct {
 	created   time.Time
 	stage     stage
 	expiry    *time.Timer
+	dropExit  bool // its master is not to hear of its end
 
 	updating bool        // an update is asked for, and not yet delivered
 	rollback *time.Timer // runs until the node confirms an increase
@@ -149,7 +150,9 @@ func (m *Manager) complete(c *container, status *pb.ContainerStatus) {
 	m.disarm(c.expiry)
 	m.disarm(c.rollback)
 	m.changed = true
-	m.report(c.app, completion{id: c.id, node: c.node, status: status})
+	if !c.dropExit {
+		m.report(c.app, completion{id: c.id, node: c.node, status: status})
+	}
 }
 
 // A completion waits for its master to hear of it, and then for the call that

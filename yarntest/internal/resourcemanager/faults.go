@@ -56,6 +56,17 @@ func (m *Manager) Preempt(id records.ContainerID) error {
 	})
 }
 
+// DropExit marks an earlier attempt's container, so that its end is reported to no master.
+func (m *Manager) DropExit(id records.ContainerID) error {
+	return m.withContainer(id, func(c *container) error {
+		if id.Attempt == c.app.current().id {
+			return fmt.Errorf("%v is of the current attempt, whose exits are never dropped", id)
+		}
+		c.dropExit = true
+		return nil
+	})
+}
+
 // ExpireGrant ends a grant as if its time to launch were over.
 func (m *Manager) ExpireGrant(id records.ContainerID) error {
 	return m.withContainer(id, func(c *container) error {
