@@ -58,9 +58,7 @@ func (c *Client) try(f func(now time.Time) error) error {
 	}
 	now := time.Now()
 	err := f(now)
-	for _, e := range c.table.Events() {
-		c.publish(c.translate(e))
-	}
+	c.table.Drain(func(e asks.Event) { c.publish(c.translate(e)) })
 	c.startLookups(now)
 	if c.table.Due().Before(c.due) {
 		signal(c.changed)

@@ -10,62 +10,68 @@ import (
 	"github.com/yarnam/yarnam/records"
 )
 
-func (r ContainerAdded) encode() *logpb.Record {
-	return &logpb.Record{Kind: &logpb.Record_ContainerAdded{ContainerAdded: encodeContainer(r.Container)}}
+// An encoder makes messages in room of its own, as a snapshot has one for each container and task.
+// What it returns is valid until it is used again.
+type encoder struct {
+	record    logpb.Record
+	task      logpb.Task
+	container logpb.Container
+	removed   logpb.ContainerRemoved
+	ended     logpb.TaskEnded
+	id        logpb.ContainerID
+	exit      logpb.Exit
+	retries   logpb.Retries
 }
 
-func (r ContainerRemoved) encode() *logpb.Record {
-	m := &logpb.ContainerRemoved{Id: encodeID(r.ID), Exit: encodeExit(r.Exit), Time: encodeTime(r.Time)}
-	return &logpb.Record{Kind: &logpb.Record_ContainerRemoved{ContainerRemoved: m}}
+func (e *encoder) encodeRecord(r Record) *logpb.Record {
+	r.encode(e)
+	return &e.record
 }
 
-func (r TaskRetried) encode() *logpb.Record {
-	m := &logpb.TaskRetried{Name: r.Name, Retries: encodeRetries(r.Retries)}
-	return &logpb.Record{Kind: &logpb.Record_TaskRetried{TaskRetried: m}}
+func (r ContainerAdded) encode(e *encoder) {
+	e.record.Kind = &logpb.Record_ContainerAdded{ContainerAdded: e.encodeContainer(r.Container)}
 }
 
-func (r StopRequested) encode() *logpb.Record {
-	return &logpb.Record{Kind: &logpb.Record_StopRequested{StopRequested: r.Name}}
+func (r ContainerRemoved) encode(e *encoder) {
+	e.removed = logpb.ContainerRemoved{Id: e.encodeID(r.ID), Exit: e.encodeExit(r.Exit), Time: encodeTime(r.Time)}
+	e.record.Kind = &logpb.Record_ContainerRemoved{ContainerRemoved: &e.removed}
 }
 
-func (r TaskEnded) encode() *logpb.Record {
-	m := &logpb.TaskEnded{Name: r.Name, Version: r.Version, Outcome: int32(r.Outcome), Cause: r.Cause}
-	return &logpb.Record{Kind: &logpb.Record_TaskEnded{TaskEnded: m}}
+func (r TaskRetried) encode(e *encoder) {
+	e.record.Kind = &logpb.Record_TaskRetried{TaskRetried: &logpb.TaskRetried{Name: r.Name, Retries: e.encodeRetries(r.Retries)}}
 }
 
-func (r TaskForgotten) encode() *logpb.Record {
-	return &logpb.Record{Kind: &logpb.Record_TaskForgotten{TaskForgotten: r.Name}}
+func (r StopRequested) encode(e *encoder) {
+	e.record.Kind = &logpb.Record_StopRequested{StopRequested: r.Name}
 }
 
-func (r GroupChanged) encode() *logpb.Record {
-	return &logpb.Record{Kind: &logpb.Record_GroupChanged{GroupChanged: encodeGroup(r.Group)}}
+func (r TaskEnded) encode(e *encoder) {
+	e.ended = logpb.TaskEnded{Name: r.Name, Version: r.Version, Outcome: int32(r.Outcome), Cause: r.Cause}
+	e.record.Kind = &logpb.Record_TaskEnded{TaskEnded: &e.ended}
 }
 
-func (r GroupForgotten) encode() *logpb.Record {
-	return &logpb.Record{Kind: &logpb.Record_GroupForgotten{GroupForgotten: r.Name}}
+func (r TaskForgotten) encode(e *encoder) {
+	e.record.Kind = &logpb.Record_TaskForgotten{TaskForgotten: r.Name}
 }
 
-func (r Put) encode() *logpb.Record {
-	return &logpb.Record{Kind: &logpb.Record_Put{Put: &logpb.Value{Key: r.Key, Value: r.Value}}}
+func (r GroupChanged) encode(e *encoder) {
+	e.record.Kind = &logpb.Record_GroupChanged{GroupChanged: e.encodeGroup(r.Group)}
 }
 
-func (r Delete) encode() *logpb.Record {
-	return &logpb.Record{Kind: &logpb.Record_Delete{Delete: r.Key}}
+func (r GroupForgotten) encode(e *encoder) {
+	e.record.Kind = &logpb.Record_GroupForgotten{GroupForgotten: r.Name}
 }
 
-// decodeCommit returns the records of the kinds that this version knows. They share nothing that can
-// be changed with m, or with what m was encoded from.
-func decodeCommit(m *logpb.Commit) []Record {
-	changes := make([]Record, 0, len(m.GetRecords()))
-	for _, record := range m.GetRecords() {
-		if change := decodeRecord(record); change != nil {
-			changes = append(changes, change)
-		}
-	}
-	return changes
+func (r Put) encode(e *encoder) {
+	e.record.Kind = &logpb.Record_Put{Put: &logpb.Value{Key: r.Key, Value: r.Value}}
 }
 
-// decodeRecord returns nil for a kind of record that this version does not know.
+func (r Delete) encode(e *encoder) {
+	e.record.Kind = &logpb.Record_Delete{Delete: r.Key}
+}
+
+// decodeRecord returns nil for a kind of record that this version does not know. Its result shares
+// nothing that can be changed with record, or with what that was encoded from.
 func decodeRecord(record *logpb.Record) Record {
 	switch kind := record.GetKind().(type) {
 	case *logpb.Record_ContainerAdded:
@@ -95,9 +101,9 @@ func decodeRecord(record *logpb.Record) Record {
 	}
 }
 
-func encodeContainer(c Container) *logpb.Container {
-	return &logpb.Container{
-		Id:          encodeID(c.ID),
+func (e *encoder) encodeContainer(c Container) *logpb.Container {
+	e.container = logpb.Container{
+		Id:          e.encodeID(c.ID),
 		Host:        c.Node.Host,
 		Port:        int32(c.Node.Port),
 		HttpAddress: c.HTTPAddress,
@@ -111,6 +117,7 @@ func encodeContainer(c Container) *logpb.Container {
 		Spread:      c.Spread,
 		Grace:       int64(c.Grace),
 	}
+	return &e.container
 }
 
 func decodeContainer(m *logpb.Container) Container {
@@ -128,18 +135,19 @@ func decodeContainer(m *logpb.Container) Container {
 	}
 }
 
-func encodeTask(t Task) *logpb.Task {
-	return &logpb.Task{
+func (e *encoder) encodeTask(t Task) *logpb.Task {
+	e.task = logpb.Task{
 		Name:          t.Name,
 		Version:       t.Version,
-		Retries:       encodeRetries(t.Retries),
-		Last:          encodeContainer(t.Last),
-		Exit:          encodeExit(t.Exit),
+		Retries:       e.encodeRetries(t.Retries),
+		Last:          e.encodeContainer(t.Last),
+		Exit:          e.encodeExit(t.Exit),
 		Exited:        encodeTime(t.Exited),
 		StopRequested: t.StopRequested,
 		Outcome:       int32(t.Outcome),
 		Cause:         t.Cause,
 	}
+	return &e.task
 }
 
 func decodeTask(m *logpb.Task) Task {
@@ -156,17 +164,18 @@ func decodeTask(m *logpb.Task) Task {
 	}
 }
 
-func encodeGroup(g Group) *logpb.Group {
-	return &logpb.Group{Name: g.Name, Version: g.Version, Members: g.Members, Retries: encodeRetries(g.Retries)}
+func (e *encoder) encodeGroup(g Group) *logpb.Group {
+	return &logpb.Group{Name: g.Name, Version: g.Version, Members: g.Members, Retries: e.encodeRetries(g.Retries)}
 }
 
 func decodeGroup(m *logpb.Group) Group {
 	return Group{Name: m.GetName(), Version: m.GetVersion(), Members: slices.Clone(m.GetMembers()), Retries: decodeRetries(m.GetRetries())}
 }
 
-func encodeID(id records.ContainerID) *logpb.ContainerID {
+func (e *encoder) encodeID(id records.ContainerID) *logpb.ContainerID {
 	app := id.Attempt.Application
-	return &logpb.ContainerID{ClusterTimestamp: app.ClusterTimestamp, Application: app.ID, Attempt: int32(id.Attempt.Number), Id: id.ID}
+	e.id = logpb.ContainerID{ClusterTimestamp: app.ClusterTimestamp, Application: app.ID, Attempt: int32(id.Attempt.Number), Id: id.ID}
+	return &e.id
 }
 
 func decodeID(m *logpb.ContainerID) records.ContainerID {
@@ -174,16 +183,18 @@ func decodeID(m *logpb.ContainerID) records.ContainerID {
 	return records.ContainerID{Attempt: records.AttemptID{Application: app, Number: int(m.GetAttempt())}, ID: m.GetId()}
 }
 
-func encodeExit(e records.Exit) *logpb.Exit {
-	return &logpb.Exit{Reason: int32(e.Reason), Code: int64(e.Code), Diagnostics: e.Diagnostics}
+func (e *encoder) encodeExit(exit records.Exit) *logpb.Exit {
+	e.exit = logpb.Exit{Reason: int32(exit.Reason), Code: int64(exit.Code), Diagnostics: exit.Diagnostics}
+	return &e.exit
 }
 
 func decodeExit(m *logpb.Exit) records.Exit {
 	return records.Exit{Reason: records.ExitReason(m.GetReason()), Code: int(m.GetCode()), Diagnostics: m.GetDiagnostics()}
 }
 
-func encodeRetries(r Retries) *logpb.Retries {
-	return &logpb.Retries{Failures: int64(r.Failures), Interruptions: int64(r.Interruptions)}
+func (e *encoder) encodeRetries(r Retries) *logpb.Retries {
+	e.retries = logpb.Retries{Failures: int64(r.Failures), Interruptions: int64(r.Interruptions)}
+	return &e.retries
 }
 
 func decodeRetries(m *logpb.Retries) Retries {

@@ -3,7 +3,6 @@ package changelog
 import (
 	"time"
 
-	"github.com/yarnam/yarnam/changelog/internal/logpb"
 	"github.com/yarnam/yarnam/records"
 )
 
@@ -11,7 +10,7 @@ import (
 // only ones. Committing a record twice in a row is the same as once.
 type Record interface {
 	apply(*ledger)
-	encode() *logpb.Record
+	encode(*encoder)
 }
 
 // ContainerAdded makes a container live. Commit it before the launch.

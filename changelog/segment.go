@@ -18,8 +18,13 @@ const (
 	MaxCommitSize = 64 << 20 // of the records of one commit, encoded; a container takes about 150
 )
 
-// snapshotFrameSize is the size at which a snapshot goes on in another frame.
-const snapshotFrameSize = 1 << 20
+const (
+	// snapshotFrameSize is the size at which a snapshot goes on in another frame.
+	snapshotFrameSize = 1 << 20
+	// usualEntry is the room to make for a record, container or task. Growing by steps would leave
+	// several times a buffer's size as garbage.
+	usualEntry = 128
+)
 
 // A commit is one call's changes, ready to be written.
 type commit struct {
@@ -27,22 +32,27 @@ type commit struct {
 	changes []Record // as a reader of the payload gets them
 }
 
-func encodeCommit(changes []Record) (commit, error) {
-	m := &logpb.Commit{Records: make([]*logpb.Record, len(changes))}
+func encodeCommit(changes []Record) (_ commit, err error) {
+	var e encoder
+	c := commit{payload: make([]byte, 0, usualEntry*len(changes)), changes: make([]Record, len(changes))}
+	part := &logpb.Commit{Records: make([]*logpb.Record, 1)} // encoded messages that are joined read as one
 	for i, change := range changes {
 		if isNil(change) {
 			return commit{}, fmt.Errorf("record %d is nil", i)
 		}
-		m.Records[i] = change.encode()
-		if err := checkLimits(m.Records[i]); err != nil {
+		record := e.encodeRecord(change)
+		if err := checkLimits(record); err != nil {
+			return commit{}, err
+		}
+		part.Records[0], c.changes[i] = record, decodeRecord(record)
+		if c.payload, err = (proto.MarshalOptions{}).MarshalAppend(c.payload, part); err != nil {
 			return commit{}, err
 		}
 	}
-	payload, err := proto.Marshal(m)
-	if len(payload) > MaxCommitSize {
-		return commit{}, fmt.Errorf("%w: a commit of %d bytes, and the limit is %d", ErrTooLarge, len(payload), MaxCommitSize)
+	if len(c.payload) > MaxCommitSize {
+		return commit{}, fmt.Errorf("%w: a commit of %d bytes, and the limit is %d", ErrTooLarge, len(c.payload), MaxCommitSize)
 	}
-	return commit{payload: payload, changes: decodeCommit(m)}, err
+	return c, nil
 }
 
 // isNil allows for a pointer to a record being a Record too.
@@ -73,7 +83,11 @@ func (l *ledger) applyCommit(payload []byte) error {
 	if err := proto.Unmarshal(payload, &m); err != nil {
 		return err
 	}
-	l.apply(decodeCommit(&m))
+	for _, record := range m.GetRecords() {
+		if change := decodeRecord(record); change != nil {
+			change.apply(l)
+		}
+	}
 	return nil
 }
 
@@ -81,10 +95,10 @@ func (l *ledger) applyCommit(payload []byte) error {
 func startSegment(l *ledger) (*framer, error) {
 	var (
 		f       = newFramer()
+		e       encoder
 		payload []byte
 		err     error
 	)
-	const usualEntry = 128 // bytes; growing by steps would leave several times the snapshot as garbage
 	f.pending = slices.Grow(f.pending, usualEntry*(len(l.live)+len(l.tasks)))
 	// Encoded messages that are joined read as one, so the entries are encoded singly.
 	add := func(part *logpb.Snapshot) {
@@ -96,14 +110,17 @@ func startSegment(l *ledger) (*framer, error) {
 			payload = payload[:0]
 		}
 	}
+	live, tasks := &logpb.Snapshot{Live: make([]*logpb.Container, 1)}, &logpb.Snapshot{Tasks: make([]*logpb.Task, 1)}
 	for _, c := range l.live {
-		add(&logpb.Snapshot{Live: []*logpb.Container{encodeContainer(*c)}})
+		live.Live[0] = e.encodeContainer(*c)
+		add(live)
 	}
-	for name, e := range l.tasks {
-		add(&logpb.Snapshot{Tasks: []*logpb.Task{encodeTask(e.task(name))}})
+	for name, entry := range l.tasks {
+		tasks.Tasks[0] = e.encodeTask(entry.task(name))
+		add(tasks)
 	}
 	for _, g := range l.groups {
-		add(&logpb.Snapshot{Groups: []*logpb.Group{encodeGroup(g)}})
+		add(&logpb.Snapshot{Groups: []*logpb.Group{e.encodeGroup(g)}})
 	}
 	for key, value := range l.values {
 		add(&logpb.Snapshot{Values: []*logpb.Value{{Key: key, Value: value}}})

@@ -84,7 +84,7 @@ func (j *journal) take() []change {
 
 // write makes a batch of changes durable.
 func (j *journal) write(ctx context.Context, batch []change) error {
-	var all []changelog.Record
+	all := make([]changelog.Record, 0, 2*len(batch)) // few changes have more
 	for _, c := range batch {
 		all = append(all, c.records...)
 	}

@@ -15,7 +15,7 @@ type recipe struct {
 
 // recipeOf needs Master.mu to be held.
 func (m *Master) recipeOf(member Member) *recipe {
-	request := m.requests.share(new(member.Request), asks.SameRequest)
+	request := m.requests.share(member.Request, asks.SameRequest)
 	return &recipe{request: request, launch: member.Launch, launchFunc: member.LaunchFunc}
 }
 
@@ -24,15 +24,21 @@ func (m *Master) recipeOf(member Member) *recipe {
 type commons[T any] struct {
 	recent [4]*T
 	oldest int
+	spare  *T // where the next value is compared, so that a repeat allocates nothing
 }
 
-// share returns v, or an earlier value that equals it. Neither may be changed.
-func (c *commons[T]) share(v *T, equal func(a, b *T) bool) *T {
+// share returns an earlier value that equals v, or else a copy. It must not be changed.
+func (c *commons[T]) share(v T, equal func(a, b *T) bool) *T {
+	if c.spare == nil {
+		c.spare = new(T)
+	}
+	*c.spare = v
 	for _, earlier := range c.recent {
-		if earlier != nil && equal(earlier, v) {
+		if earlier != nil && equal(earlier, c.spare) {
 			return earlier
 		}
 	}
-	c.recent[c.oldest], c.oldest = v, (c.oldest+1)%len(c.recent)
-	return v
+	kept := c.spare
+	c.recent[c.oldest], c.oldest, c.spare = kept, (c.oldest+1)%len(c.recent), nil
+	return kept
 }

@@ -109,7 +109,7 @@ func (u *unit) enrol() {
 }
 
 func (u *unit) supply(members []Member, p *policy) {
-	u.policy = u.m.policies.share(p, func(a, b *policy) bool { return *a == *b })
+	u.policy = u.m.policies.share(*p, func(a, b *policy) bool { return *a == *b })
 	for i, t := range u.tasks {
 		t.recipe = u.m.recipeOf(members[i])
 	}

@@ -13,6 +13,8 @@ import (
 // start was sent. It tells later attempts too that nothing ran.
 const stoppedUnlaunched = "stopped before it was launched"
 
+var errTryEnded = fmt.Errorf("%w: its try has ended", ErrNotRunning)
+
 // A try follows one container from its grant to its end. Whatever happens to
 // it, it ends in one way: the ResourceManager's client reports it complete, if
 // need be because it was released.
@@ -121,7 +123,7 @@ func (tr *try) settle(reported records.Exit) {
 	m, t, id := tr.master(), tr.task, tr.container.ID
 	exit := tr.verdict(reported)
 	exit.Diagnostics = shorten(exit.Diagnostics, loggedDiagnostics)
-	tr.updated(fmt.Errorf("%w: its try has ended", ErrNotRunning))
+	tr.updated(errTryEnded)
 	m.untrack(tr)
 	m.exclusions.ended(tr.container.Node, exit)
 	end := &ending{task: t.name, exit: exit, time: time.Now()}

@@ -110,10 +110,18 @@ func (m *Master) await(ctx context.Context, done <-chan struct{}) error {
 func (u *unit) ended() <-chan struct{} {
 	u.m.mu.Lock()
 	defer u.m.mu.Unlock()
-	if u.done == nil {
-		if u.done = make(chan struct{}); u.tasks[0].shown.state == Ended {
-			close(u.done)
-		}
+	switch {
+	case u.done != nil:
+	case u.tasks[0].shown.state == Ended:
+		return closed
+	default:
+		u.done = make(chan struct{})
 	}
 	return u.done
 }
+
+var closed = func() <-chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()

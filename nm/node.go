@@ -27,8 +27,9 @@ type node struct {
 
 // take removes the oldest job from the queue, with those that can go in one call with it.
 func (n *node) take() []*job {
-	var batch, rest []*job
-	ids, bytes := map[records.ContainerID]bool{}, 0
+	most := min(len(n.queue), maxBatch)
+	batch, rest := make([]*job, 0, most), []*job(nil)
+	ids, bytes := make(map[records.ContainerID]bool, most), 0
 	for i, j := range n.queue {
 		if len(batch) == maxBatch || len(batch) == 1 && batch[0].alone {
 			rest = append(rest, n.queue[i:]...)

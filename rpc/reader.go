@@ -88,6 +88,7 @@ func (c *conn) readReply() bool {
 	body, err := c.stream.Read(&c.header)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	defer c.stream.Release()
 	switch echo := c.header.GetClientId(); {
 	case c.readCut && errors.Is(err, os.ErrDeadlineExceeded):
 	case err != nil:
@@ -112,7 +113,7 @@ func (c *conn) deliver(header *pb.RpcResponseHeader, body []byte) {
 		c.end(err)
 	}
 	if x := c.pending[id]; x != nil {
-		x.reply = append(x.reply[:0], body...)
+		x.reply = append(ipc.Grow(x.reply[:0], len(body)), body...)
 		c.remove(x)
 		x.done <- result{err: err, answered: true}
 	}

@@ -9,16 +9,17 @@ func (t *Table) match(grants []records.Container) {
 	for i := range grants {
 		c := &grants[i]
 		t.noteGrant(c.ID)
-		if a := t.batches[c.RequestID].oldestAt(t.NodeName(c.Node)); a != nil {
-			t.grant(a, c)
+		name := t.NodeName(c.Node)
+		if a := t.batches[c.RequestID].oldestAt(name); a != nil {
+			t.grant(a, c, name)
 		} else {
 			rest = append(rest, c)
 		}
 	}
 	for _, c := range rest {
-		b := t.batches[c.RequestID]
-		if a := t.taker(b, c); a != nil {
-			t.grant(a, c)
+		b, name := t.batches[c.RequestID], t.NodeName(c.Node)
+		if a := t.taker(b, name); a != nil {
+			t.grant(a, c, name)
 		} else {
 			t.giveBack(b, c.ID)
 		}
@@ -41,8 +42,7 @@ func (b *batch) oldestAt(name string) *Ask {
 }
 
 // taker returns the ask for a grant on a host that no ask names, if there is one.
-func (t *Table) taker(b *batch, c *records.Container) *Ask {
-	name := t.NodeName(c.Node)
+func (t *Table) taker(b *batch, name string) *Ask {
 	if b == nil || b.shape.mode == pinned || t.taken(b.shape.spread, name) {
 		return nil
 	}
@@ -52,7 +52,7 @@ func (t *Table) taker(b *batch, c *records.Container) *Ask {
 	return member(b.asks.Front())
 }
 
-func (t *Table) grant(a *Ask, c *records.Container) {
+func (t *Table) grant(a *Ask, c *records.Container, host string) {
 	b := a.batch
 	switch {
 	case t.held[c.ID] != nil: // a repeat
@@ -67,7 +67,7 @@ func (t *Table) grant(a *Ask, c *records.Container) {
 	b.add(a, -1)
 	t.occupy(t.hold(*c), b.shape.spread)
 	t.emit(Event{Kind: Granted, Ask: a, Container: *c})
-	t.correct(b, a, t.NodeName(c.Node))
+	t.correct(b, a, host)
 	if a.pending == 0 {
 		t.unschedule(a)
 		t.leave(a)

@@ -3,6 +3,7 @@ package asks
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/yarnam/yarnam/records"
 )
@@ -46,6 +47,33 @@ const (
 	UpdateFailed                  // Container, Update, Err
 	Resynced
 )
+
+// spareEvents hold emptied lists of events, which are large and come by the thousand.
+var spareEvents sync.Pool
+
+func (t *Table) emit(e Event) {
+	if t.events == nil {
+		if t.events, _ = spareEvents.Get().(*[]Event); t.events == nil {
+			t.events = new([]Event)
+		}
+	}
+	*t.events = append(*t.events, e)
+}
+
+// Drain gives hear what has happened since the last call, in order.
+func (t *Table) Drain(hear func(Event)) {
+	events := t.events
+	if events == nil {
+		return
+	}
+	t.events = nil
+	for _, e := range *events {
+		hear(e)
+	}
+	clear(*events)
+	*events = (*events)[:0]
+	spareEvents.Put(events)
+}
 
 // A Call is the content of one allocate call.
 type Call struct {

@@ -185,7 +185,9 @@ func (w *world) step() {
 }
 
 func (w *world) hear() {
-	for _, e := range w.table.Events() {
+	var events []Event
+	w.table.Drain(func(e Event) { events = append(events, e) })
+	for _, e := range events {
 		switch id := e.Container.ID; e.Kind {
 		case Granted:
 			w.hearGrant(e.Ask, e.Container)

@@ -1,7 +1,6 @@
 package asks
 
 import (
-	"slices"
 	"time"
 
 	"github.com/yarnam/yarnam/records"
@@ -48,7 +47,7 @@ type Registration struct {
 type Table struct {
 	config Config
 	limits Registration // without Survivors
-	events []Event
+	events *[]Event     // nil if there are none
 
 	demand
 	holdings
@@ -97,21 +96,11 @@ func (t *Table) setLimits(reg Registration) {
 	t.limits = reg
 }
 
-// Events returns what has happened since the last call, in order.
-func (t *Table) Events() []Event {
-	events := t.events
-	t.events = nil
-	return events
-}
-
-func (t *Table) emit(e Event) { t.events = append(t.events, e) }
-
 // Accept takes in the reply to the call that [Table.Next] last returned.
 func (t *Table) Accept(now time.Time, r Reply) {
 	if !t.answered(now, r) {
 		return
 	}
-	t.events = slices.Grow(t.events, len(r.Granted)+len(r.Completed))
 	t.headroom = r.Headroom
 	t.hearNodes(now, r.Nodes, r.NodeCount)
 	t.adopt(r.Survivors)

@@ -165,9 +165,7 @@ func (p *player) play(line string) {
 	if !p.asCaller(words[0], words[1:]) && !p.asCluster(words[0], words[1:]) {
 		p.t.Fatalf("unknown command: %s", line)
 	}
-	for _, e := range p.table.Events() {
-		p.printEvent(e)
-	}
+	p.table.Drain(p.printEvent)
 	if hosts := p.table.StartResolving(); len(hosts) > 0 {
 		p.printf("looks for the racks of %v", hosts)
 	}

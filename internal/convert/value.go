@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"maps"
 	"math"
 	"slices"
 
@@ -48,8 +47,8 @@ func TokenToPB(t records.Token) *pb.Token {
 	return &pb.Token{
 		Identifier: append([]byte{}, t.Identifier...),
 		Password:   append([]byte{}, t.Password...),
-		Kind:       &t.Kind,
-		Service:    &t.Service,
+		Kind:       new(t.Kind),
+		Service:    new(t.Service),
 	}
 }
 
@@ -126,7 +125,12 @@ func sortedKeys[V any](m map[string]V) []string {
 	if len(m) == 0 {
 		return nil
 	}
-	return slices.Sorted(maps.Keys(m))
+	keys := make([]string, 0, len(m))
+	for key := range m {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	return keys
 }
 
 // put stores a value, and makes the map if it is nil.

@@ -16,7 +16,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -51,12 +50,7 @@ const (
 // DefaultMaxFrame is Hadoop's default limit on the length of a frame.
 const DefaultMaxFrame = 128 << 20
 
-const (
-	lengthSize = 4
-	// maxKeptBuffer bounds the buffers that a connection keeps between frames. It has
-	// several, and a master has hundreds of connections.
-	maxKeptBuffer = 4 << 10
-)
+const lengthSize = 4
 
 var (
 	// ErrMalformed means that the peer broke the protocol.
@@ -92,7 +86,8 @@ func ReplyHeader(callID int32) *pb.RpcResponseHeader {
 // AppendMessages appends each message after its length.
 func AppendMessages(dst []byte, messages ...proto.Message) (_ []byte, err error) {
 	for _, m := range messages {
-		dst = protowire.AppendVarint(dst, uint64(proto.Size(m)))
+		size := proto.Size(m)
+		dst = protowire.AppendVarint(Grow(dst, protowire.SizeBytes(size)), uint64(size))
 		if dst, err = (proto.MarshalOptions{UseCachedSize: true}).MarshalAppend(dst, m); err != nil {
 			return nil, err
 		}
@@ -119,28 +114,29 @@ func AppendFrame(dst []byte, header proto.Message, body []byte) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
-	dst = append(dst, body...)
+	dst = append(Grow(dst, len(body)), body...)
 	binary.BigEndian.PutUint32(dst[start:], uint32(len(dst)-start-lengthSize))
 	return dst, nil
-}
-
-// Recycle empties a buffer for its next use, or drops it if it is too large to keep.
-func Recycle(buffer []byte) []byte {
-	if cap(buffer) > maxKeptBuffer {
-		return nil
-	}
-	return buffer[:0]
 }
 
 // A frameReader cuts a byte stream into frames.
 type frameReader struct {
 	from   io.Reader
 	buffer []byte // what has arrived of the next frame, its length included
+	lent   []byte // the buffer of the last frame, until that is released
 }
 
-// next returns a frame that is valid until the next call. If a read meets its deadline,
-// the next call goes on from there.
+// release takes back the last frame.
+func (r *frameReader) release() {
+	if r.lent != nil {
+		r.buffer, r.lent = Recycle(r.lent), nil
+	}
+}
+
+// next returns a frame that is valid until the next call, or release. If a read meets
+// its deadline, the next call goes on from there.
 func (r *frameReader) next(limit int) ([]byte, error) {
+	r.release()
 	if err := r.fill(lengthSize); err != nil {
 		return nil, err
 	}
@@ -154,9 +150,8 @@ func (r *frameReader) next(limit int) ([]byte, error) {
 	if err := r.fill(lengthSize + int(claimed)); err != nil {
 		return nil, err
 	}
-	frame := r.buffer[lengthSize:]
-	r.buffer = Recycle(r.buffer)
-	return frame, nil
+	r.lent, r.buffer = r.buffer, nil
+	return r.lent[lengthSize:], nil
 }
 
 // fill reads until the buffer has so many bytes. It grows with the bytes that
@@ -164,8 +159,11 @@ func (r *frameReader) next(limit int) ([]byte, error) {
 func (r *frameReader) fill(size int) error {
 	for len(r.buffer) < size {
 		have := len(r.buffer)
-		more := min(size-have, max(have, maxKeptBuffer))
-		r.buffer = slices.Grow(r.buffer, more)
+		more := min(size, max(2*have, maxKeptBuffer)) - have
+		if old := r.buffer; have+more > cap(old) {
+			r.buffer = Grow(old, more)
+			Recycle(old)
+		}
 		n, err := io.ReadFull(r.from, r.buffer[have:have+more])
 		r.buffer = r.buffer[:have+n]
 		switch {

@@ -60,7 +60,7 @@ func (s *Stream) ReadPreamble() (string, error) {
 }
 
 // Read decodes the header of the next frame and returns the messages after it,
-// which are valid until the next call.
+// which are valid until the next call, or [Stream.Release].
 func (s *Stream) Read(header proto.Message) (body []byte, err error) {
 	reader := &s.wire
 	if s.layer != nil {
@@ -73,6 +73,13 @@ func (s *Stream) Read(header proto.Message) (body []byte, err error) {
 	return CutMessage(frame, header)
 }
 
+// Release says that the reader is done with the last frame, so that an idle
+// connection does not hold a large one.
+func (s *Stream) Release() {
+	s.wire.release()
+	s.inner.release()
+}
+
 // QueuePreamble puts a preamble before the first frame that is written.
 func (s *Stream) QueuePreamble(preamble string) { s.pending = append(s.pending, preamble...) }
 
@@ -82,7 +89,7 @@ func (s *Stream) Write(header proto.Message, body []byte) error {
 	if err != nil {
 		return err
 	}
-	s.pending = Recycle(out)
+	defer func() { s.pending = Recycle(out) }()
 	if s.layer != nil {
 		return s.writeWrapped(out)
 	}

@@ -102,11 +102,9 @@ func Assignment(name, template string) string { return name + "=" + string(Expan
 // signals reach it. Its output goes to the end of the files stdout and stderr in the log directory,
 // which so outlast a restart. The NodeManager puts the tail of stderr into a failure's diagnostics.
 func Command(words ...Word) string {
-	var b strings.Builder
-	b.WriteString("exec")
+	line := append(make([]byte, 0, 256), "exec"...)
 	for _, word := range words {
-		b.WriteString(" " + string(word))
+		line = append(append(line, ' '), word...)
 	}
-	b.WriteString(" 1>>'" + LogDir + "/stdout' 2>>'" + LogDir + "/stderr'")
-	return b.String()
+	return string(line) + " 1>>'" + LogDir + "/stdout' 2>>'" + LogDir + "/stderr'"
 }

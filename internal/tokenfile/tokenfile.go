@@ -106,7 +106,12 @@ func ParseToken(text string) (records.Token, error) {
 
 // Marshal writes tokens as a file of version 0, which every Hadoop reads.
 func Marshal(tokens ...records.Token) []byte {
-	b := appendSize([]byte(magic+"\x00"), len(tokens))
+	const usualOverhead = 16 // for the file, and for each token
+	size := usualOverhead
+	for _, t := range tokens {
+		size += usualOverhead + len(t.Identifier) + len(t.Password) + len(t.Kind) + 2*len(t.Service)
+	}
+	b := appendSize(append(make([]byte, 0, size), magic+"\x00"...), len(tokens))
 	taken := map[string]bool{}
 	for _, t := range tokens {
 		// Hadoop files a token under its service, and keeps one token for each alias.

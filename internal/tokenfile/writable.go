@@ -16,7 +16,7 @@ func appendSize(b []byte, size int) []byte {
 	if size <= math.MaxInt8 {
 		return append(b, byte(size))
 	}
-	digits := bytes.TrimLeft(binary.BigEndian.AppendUint64(nil, uint64(size)), "\x00")
+	digits := bytes.TrimLeft(binary.BigEndian.AppendUint64(make([]byte, 0, 8), uint64(size)), "\x00")
 	return append(append(b, byte(vintMarker-len(digits))), digits...)
 }
 

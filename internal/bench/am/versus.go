@@ -56,7 +56,7 @@ func (j *job) run(ctx context.Context) error {
 		if started, ok := forked(); ok {
 			j.figures.mark("at_started", started)
 		}
-		return err
+		return errors.Join(err, j.figures.profileHeap())
 	})
 }
 
