@@ -25,6 +25,7 @@ type Client struct {
 	scheduler    *rpc.Client
 	clientPort   clientPort
 	registration Registration
+	names        convert.Names // belongs to the heartbeats
 
 	ctx     context.Context // of the goroutines; ends with the client
 	cancel  context.CancelFunc

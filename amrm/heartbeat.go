@@ -68,7 +68,7 @@ func (c *Client) heartbeat() error {
 	if err != nil {
 		return err
 	}
-	request, reply := callToPB(call), &pb.AllocateResponse{}
+	request, reply := callToPB(call), &convert.AllocateReply{Names: c.names}
 	request.Progress = &progress
 	if url != "" {
 		request.TrackingUrl = &url
@@ -76,8 +76,8 @@ func (c *Client) heartbeat() error {
 	began := time.Now()
 	_, err = c.call(c.ctx, "allocate", request, reply)
 	c.dialer.Hooks().Heartbeat(rpc.HeartbeatInfo{
-		Released: len(request.GetRelease()), Granted: len(reply.GetAllocatedContainers()),
-		Completed: len(reply.GetCompletedContainerStatuses()), Duration: time.Since(began), Err: err,
+		Released: len(request.GetRelease()), Granted: len(reply.Granted), Completed: len(reply.Completed),
+		Duration: time.Since(began), Err: err,
 	})
 	switch {
 	case errors.Is(err, rpc.ErrNotRegistered), isCommand(reply, pb.AMCommand_AM_RESYNC):
@@ -114,11 +114,11 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-func isCommand(reply *pb.AllocateResponse, command pb.AMCommand) bool {
+func isCommand(reply *convert.AllocateReply, command pb.AMCommand) bool {
 	return reply.AMCommand != nil && reply.GetAMCommand() == command
 }
 
-func (c *Client) accept(m *pb.AllocateResponse, constrained bool) {
+func (c *Client) accept(m *convert.AllocateReply, constrained bool) {
 	c.storeNodeTokens(m.GetNmTokens())
 	if token := convert.TokenFromPB(m.GetAmRmToken()); !token.IsZero() {
 		token.Kind = records.AMRMToken

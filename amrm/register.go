@@ -115,7 +115,7 @@ func newClient(d *rpc.Dialer, o Options) (*Client, error) {
 		scheduler: d.Client(service), clientPort: newClientPort(d),
 		done: make(chan struct{}), arrived: make(chan struct{}, 1),
 		changed: make(chan struct{}, 1), rearm: make(chan struct{}, 1), nodeRPC: make(chan struct{}, maxNodeRPCs),
-		asks: map[*asks.Ask]*Ask{}, trackingURL: o.TrackingURL,
+		asks: map[*asks.Ask]*Ask{}, names: convert.Names{}, trackingURL: o.TrackingURL,
 	}, nil
 }
 

@@ -137,11 +137,11 @@ func updateToPB(u asks.Update) *pb.UpdateContainerRequest {
 	return m
 }
 
-func replyFromPB(m *pb.AllocateResponse) asks.Reply {
+func replyFromPB(m *convert.AllocateReply) asks.Reply {
 	return asks.Reply{
 		ResponseID:  m.GetResponseId(),
-		Granted:     convert.All(m.GetAllocatedContainers(), convert.ContainerFromPB),
-		Completed:   convert.All(m.GetCompletedContainerStatuses(), completionFromPB),
+		Granted:     m.Granted,
+		Completed:   m.Completed,
 		Survivors:   convert.All(m.GetContainersFromPreviousAttempts(), convert.ContainerFromPB),
 		Updated:     convert.All(m.GetUpdatedContainers(), updateResultFromPB),
 		NotUpdated:  convert.All(m.GetUpdateErrors(), updateErrorFromPB),
@@ -151,11 +151,6 @@ func replyFromPB(m *pb.AllocateResponse) asks.Reply {
 		NodeCount:   int(m.GetNumClusterNodes()),
 		Headroom:    convert.ResourceFromPB(m.GetLimit()),
 	}
-}
-
-// completionFromPB reads the exit whatever the state says: the RM has listed the container as ended.
-func completionFromPB(m *pb.ContainerStatus) records.ContainerStatus {
-	return records.ContainerStatus{ID: convert.ContainerIDFromPB(m.GetContainerId()), State: records.ContainerComplete, Exit: convert.ExitFromPB(m)}
 }
 
 func updateResultFromPB(m *pb.UpdatedContainer) asks.UpdateResult {

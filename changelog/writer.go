@@ -14,6 +14,9 @@ const (
 	// its snapshot has, so writing snapshots costs no more than writing commits.
 	defaultGrowth = 4 << 20
 
+	// headStart multiplies the latter while the state grows fast, as a snapshot then drops little.
+	headStart = 3
+
 	// tidyTimeout bounds the work that nothing depends on: closing and deleting segments.
 	tidyTimeout = 5 * time.Second
 )
@@ -27,6 +30,7 @@ type writer struct {
 
 	epoch    epoch
 	created  int         // how many segments it has tried to create
+	snapshot int         // the size of the last one, in bytes
 	open     *segment    // nil after a failure
 	obsolete []segmentID // to delete once the open segment is synced
 }
@@ -97,14 +101,22 @@ func (w *writer) start(ctx context.Context, state *ledger, size int) error {
 	}
 	w.created++
 	id := segmentID{writer: w.epoch.writer, number: w.created}
-	room := size + max(w.growth, len(frames.pending))
+	room := size + w.roomAfter(len(frames.pending))
 	file, err := w.store.Create(ctx, w.file(id).Path, int64(len(frames.pending)+room))
 	if err != nil {
 		w.obsolete = append(w.obsolete, id) // it may exist all the same
 		return fencedIfGone(err)
 	}
-	w.open = &segment{id: id, file: file, frames: frames, room: room}
+	w.open, w.snapshot = &segment{id: id, file: file, frames: frames, room: room}, len(frames.pending)
 	return nil
+}
+
+// roomAfter returns how many bytes of commits may follow a new snapshot of the given size.
+func (w *writer) roomAfter(snapshot int) int {
+	if w.snapshot > 0 && snapshot > w.snapshot*3/2 {
+		snapshot *= headStart
+	}
+	return max(w.growth, snapshot)
 }
 
 func (s *segment) append(ctx context.Context, commits []commit) error {

@@ -41,6 +41,22 @@ func TestManyCallsShareOneConnection(t *testing.T) {
 	})
 }
 
+func TestLargeCallsKeepToTheirOwnBuffers(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.serve(rm1, ipc.ServerOptions{Handler: echo})
+		clients := []*rpc.Client{w.client(conf.ClientPort, nil), w.client(conf.ClientPort, nil)}
+		var callers sync.WaitGroup
+		for caller := range 16 {
+			callers.Go(func() {
+				for call := range 20 {
+					mustEcho(t, clients[caller%2], strings.Repeat(string(rune('a'+caller)), 1000<<(call%7)))
+				}
+			})
+		}
+		callers.Wait()
+	})
+}
+
 // stalls sets up, for each stage of a call, a server that keeps it there.
 func stalls() map[string]func(*world) {
 	return map[string]func(*world){

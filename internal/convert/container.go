@@ -51,34 +51,6 @@ const (
 	ipsAttribute  = "IPS"
 )
 
-// StatusToPB converts a container's status. The exit goes with it only once it is complete.
-func StatusToPB(s records.ContainerStatus) *pb.ContainerStatus {
-	m := &pb.ContainerStatus{
-		ContainerId:   ContainerIDToPB(s.ID),
-		State:         containerStates.toPB(s.State),
-		Diagnostics:   new(s.Exit.Diagnostics),
-		Capability:    ResourceToPB(s.Resource),
-		ExecutionType: ExecutionTypeToPB(s.Execution),
-	}
-	if s.State == records.ContainerComplete {
-		m.ExitStatus = int32Of(s.Exit.Code)
-	} else if s.AwaitsLaunch {
-		m.ContainerSubState = pb.ContainerSubState_CSS_SCHEDULED.Enum()
-		if s.Relaunching {
-			m.ExitStatus = int32Of(1) // of the run that failed; any code will do
-		}
-	}
-	var attributes map[string]string
-	if s.Host != "" {
-		put(&attributes, hostAttribute, s.Host)
-	}
-	if len(s.IPs) > 0 {
-		put(&attributes, ipsAttribute, strings.Join(s.IPs, ","))
-	}
-	m.ContainerAttributes = StringMapToPB(attributes)
-	return m
-}
-
 // StatusFromPB converts a container's status. Exit is zero unless the container is complete.
 func StatusFromPB(m *pb.ContainerStatus) records.ContainerStatus {
 	attributes := StringMapFromPB(m.GetContainerAttributes())
@@ -103,9 +75,12 @@ func StatusFromPB(m *pb.ContainerStatus) records.ContainerStatus {
 
 // ExitFromPB returns the exit in the status of a container that is known to be complete.
 func ExitFromPB(m *pb.ContainerStatus) records.Exit {
-	diagnostics := m.GetDiagnostics()
+	return newExit(int(m.GetExitStatus()), m.GetDiagnostics())
+}
+
+func newExit(code int, diagnostics string) records.Exit {
 	if diagnostics == pb.Default_ContainerStatus_Diagnostics {
 		diagnostics = ""
 	}
-	return records.NewExit(int(m.GetExitStatus()), diagnostics)
+	return records.NewExit(code, diagnostics)
 }

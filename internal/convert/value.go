@@ -25,11 +25,16 @@ func ResourceToPB(r records.Resource) *pb.Resource {
 func ResourceFromPB(m *pb.Resource) records.Resource {
 	r := records.Resource{MemoryMB: m.GetMemory(), VCores: int(m.GetVirtualCores())}
 	for _, entry := range m.GetResourceValueMap() {
-		if name := entry.GetKey(); name != "memory-mb" && name != "vcores" && entry.GetValue() != 0 {
-			put(&r.Custom, name, entry.GetValue())
+		if isCustom(entry.GetKey(), entry.GetValue()) {
+			put(&r.Custom, entry.GetKey(), entry.GetValue())
 		}
 	}
 	return r
+}
+
+// isCustom reports whether an amount belongs in [records.Resource.Custom].
+func isCustom(name string, amount int64) bool {
+	return name != "memory-mb" && name != "vcores" && amount != 0
 }
 
 // PriorityToPB converts a priority.

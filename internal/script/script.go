@@ -23,6 +23,7 @@ const LogDir = "<LOG_DIR>"
 // Value returns the environment value that reaches the process as text, byte for byte.
 func Value(text string) string {
 	var b strings.Builder
+	b.Grow(len(text))
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
 		char, rest := text[:size], text[size:]
@@ -106,5 +107,5 @@ func Command(words ...Word) string {
 	for _, word := range words {
 		line = append(append(line, ' '), word...)
 	}
-	return string(line) + " 1>>'" + LogDir + "/stdout' 2>>'" + LogDir + "/stderr'"
+	return string(append(line, " 1>>'"+LogDir+"/stdout' 2>>'"+LogDir+"/stderr'"...))
 }
