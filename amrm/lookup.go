@@ -161,7 +161,7 @@ func (c *Client) askNode(node records.NodeID, inquiries []asks.Inquiry) (map[rec
 	}
 	for _, failure := range reply.GetFailedRequests() {
 		neverSeen := strings.Contains(failure.GetException().GetMessage(), "is not handled by this NodeManager")
-		findings[convert.ContainerIDFromPB(failure.GetContainerId())] = asks.Finding{NeverSeen: neverSeen}
+		findings[convert.ContainerIDFromPB(failure.GetContainerId())] = asks.Finding{NoStatus: true, NeverSeen: neverSeen}
 	}
 	return findings, nil
 }

@@ -35,7 +35,8 @@ type Options struct {
 	AckTimeout time.Duration
 
 	// RecoveryWait is how long a container is waited for whose node has not
-	// rejoined a restarted ResourceManager. The default is
+	// rejoined a restarted ResourceManager, or that runs although the
+	// ResourceManager has forgotten it. The default is
 	// yarn.nm.liveness-monitor.expiry-interval-ms, or ten minutes.
 	RecoveryWait time.Duration
 

@@ -203,20 +203,6 @@ func TestCloseEndsCommits(t *testing.T) {
 }
 
 // With 100,000 tasks, compaction must cost a constant factor, and end with a log that is small again.
-func TestRoomAfterASnapshot(t *testing.T) {
-	for _, c := range []struct{ before, size, want int }{
-		{before: 0, size: 1000, want: 1000}, // a writer's first
-		{before: 1000, size: 1500, want: 1500},
-		{before: 1000, size: 1600, want: 4800},
-		{before: 1000, size: 10, want: 100},
-		{before: 10, size: 30, want: 100},
-	} {
-		if got := (&writer{growth: 100, snapshot: c.before}).roomAfter(c.size); got != c.want {
-			t.Errorf("%+v: got %d", c, got)
-		}
-	}
-}
-
 func TestCompaction(t *testing.T) {
 	const tasks, perCommit = 100_000, 1000
 	p := inMemory(t).create()
@@ -258,6 +244,20 @@ func TestCompaction(t *testing.T) {
 	for name, data := range p.disk.Files() {
 		if len(data) > 250_000 {
 			t.Errorf("%s has %d bytes for an empty state", name, len(data))
+		}
+	}
+}
+
+func TestRoomAfterASnapshot(t *testing.T) {
+	for _, c := range []struct{ before, size, want int }{
+		{before: 0, size: 1000, want: 1000}, // a writer's first
+		{before: 1000, size: 1500, want: 1500},
+		{before: 1000, size: 1600, want: 4800},
+		{before: 1000, size: 10, want: 100},
+		{before: 10, size: 30, want: 100},
+	} {
+		if got := (&writer{growth: 100, snapshot: c.before}).roomAfter(c.size); got != c.want {
+			t.Errorf("%+v: got %d", c, got)
 		}
 	}
 }

@@ -14,7 +14,8 @@ const (
 	// its snapshot has, so writing snapshots costs no more than writing commits.
 	defaultGrowth = 4 << 20
 
-	// headStart multiplies the latter while the state grows fast, as a snapshot then drops little.
+	// headStart is how many times its snapshot's size a segment takes while the state grows fast, as
+	// the next snapshot would then drop little.
 	headStart = 3
 
 	// tidyTimeout bounds the work that nothing depends on: closing and deleting segments.
@@ -30,7 +31,7 @@ type writer struct {
 
 	epoch    epoch
 	created  int         // how many segments it has tried to create
-	snapshot int         // the size of the last one, in bytes
+	snapshot int         // the size of the last snapshot that it wrote, in bytes
 	open     *segment    // nil after a failure
 	obsolete []segmentID // to delete once the open segment is synced
 }

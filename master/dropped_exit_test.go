@@ -22,7 +22,7 @@ func TestSurvivorsExitComesFromItsNodeIfTheRMDropsIt(t *testing.T) {
 		w.await("the RM to forget it", func() bool { return len(w.app().Running) == 1 })
 		ended := time.Now()
 		w.succeeds(task)
-		if waited := time.Since(ended); waited < time.Second || waited > 8*time.Second { // on virtual time
+		if waited := time.Since(ended); waited < 2*time.Second || waited > 10*time.Second { // on virtual time
 			t.Errorf("the exit came after %v, want it from the node, after the next audit", waited)
 		}
 		w.equal("the other's state", w.start(m, lasting).Status().State, master.Running)

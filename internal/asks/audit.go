@@ -13,20 +13,32 @@ const (
 	// auditPace is the time between audits for each container that they check, which
 	// bounds their cost whatever is held.
 	auditPace = 3 * time.Millisecond
+	// exitWait is how long the RM has to report the exit of a container that it has forgotten.
+	exitWait = 2 * time.Second
+	// silenceWait is how long after that the container's node may stay silent.
+	silenceWait = 30 * time.Second
 )
 
 // audits look for exits that the RM has dropped. It notes the end of an earlier
 // attempt's container under the lock of that attempt and hands it out under that
 // of ours, and can lose it in between.
 type audits struct {
-	legacy  []records.ContainerID // earlier attempts' containers, some of which may have ended
+	legacy  []records.ContainerID // earlier attempts' containers, and those that have ended since the last audit
 	audited time.Time
+	lapses  []lapse // oldest first
+}
+
+// A lapse is the finding that the RM no longer knows a container.
+type lapse struct {
+	id records.ContainerID
+	at time.Time
 }
 
 // audit queues a check of each such container, if that is due. It is for a call
 // that is about to be made, so that it causes none.
 func (t *Table) audit(now time.Time) {
-	if now.Sub(t.audited) < max(quickestAudit, auditPace*time.Duration(min(len(t.legacy), len(t.held)))) {
+	most := min(len(t.legacy), len(t.held)) // that it would check
+	if now.Sub(t.audited) < max(quickestAudit, auditPace*time.Duration(most)) {
 		return
 	}
 	t.audited = now
@@ -37,6 +49,31 @@ func (t *Table) audit(now time.Time) {
 	for _, id := range t.legacy {
 		t.queue = append(t.queue, check(id))
 	}
+}
+
+// dropAudit gives up an audit, and reports whether the call under way had some of it.
+// Checks must not take the blame, one by one, for an RM that refuses everything.
+func (t *Table) dropAudit(now time.Time) bool {
+	isCheck := func(c change) bool { _, ok := c.(check); return ok }
+	sent := slices.ContainsFunc(t.flight, isCheck)
+	t.audited, t.queue, t.flight = now, slices.DeleteFunc(t.queue, isCheck), slices.DeleteFunc(t.flight, isCheck)
+	return sent
+}
+
+// pursueLapses puts in doubt the containers whose exits are overdue. Nearly all come in time.
+func (t *Table) pursueLapses(now time.Time) {
+	for len(t.lapses) > 0 && now.Sub(t.lapses[0].at) >= exitWait {
+		if id := t.lapses[0].id; t.trusted(id) {
+			t.doubt(now, id).lapsed = true
+		}
+		t.lapses = t.lapses[1:]
+	}
+}
+
+// trusted reports whether the RM is counted on to report a container's end.
+func (t *Table) trusted(id records.ContainerID) bool {
+	h := t.held[id]
+	return h != nil && h.parting == nil && t.doubted[id] == nil
 }
 
 // A check is the probe of a container that is not in doubt.
@@ -53,9 +90,3 @@ func (c check) write(t *Table, call *Call) bool {
 
 func (check) accepted(*Table, time.Time) {}
 func (check) refused(*Table, error)      {}
-
-// trusted reports whether the RM is counted on to report a container's end.
-func (t *Table) trusted(id records.ContainerID) bool {
-	h := t.held[id]
-	return h != nil && h.parting == nil && t.doubted[id] == nil
-}

@@ -184,6 +184,10 @@ func (t *Table) widen() {
 // is alone and fails with err. Refuse reports false if there was no part to blame.
 func (t *Table) Refuse(now time.Time, err error) bool {
 	t.heard = now
+	if t.dropAudit(now) {
+		t.recall()
+		return true
+	}
 	switch len(t.flight) {
 	case 0:
 		return false

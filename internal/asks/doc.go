@@ -15,5 +15,6 @@
 // # Containers in doubt
 //
 // The RM never reports the end of a container that it has not heard of, which
-// happens after it restarts. See [Table.Expect] for how such doubts are settled.
+// happens after it restarts. It can also drop the end of an earlier attempt's
+// container, which audits find. See [Table.Expect] for how such doubts are settled.
 package asks

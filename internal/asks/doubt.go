@@ -144,7 +144,7 @@ func (t *Table) hearProbe(now time.Time, f UpdateError) {
 	id := f.Update.ID
 	switch d := t.doubted[id]; {
 	case f.Reason != WrongVersion && t.trusted(id):
-		t.doubt(now, id).lapsed = true
+		t.lapses = append(t.lapses, lapse{id, now})
 	case d == nil || d.inquiring:
 	case f.Reason == WrongVersion:
 		h := t.held[id]
@@ -168,7 +168,8 @@ type Inquiry struct {
 // could not be asked.
 type Finding struct {
 	Status    *records.ContainerStatus
-	NeverSeen bool
+	NoStatus  bool // it has answered without one
+	NeverSeen bool // and that is why
 }
 
 func (f Finding) complete() bool {
@@ -195,6 +196,8 @@ func (t *Table) Found(now time.Time, q Inquiry, f Finding) {
 	case f.complete():
 		t.end(q.ID, f.Status.Exit)
 	case f.Status != nil && !t.overdue(now, d): // it runs, so the RM may be behind
+		d.inquiring, d.denied = false, 0
+	case d.lapsed && f == (Finding{}) && now.Sub(d.since) < silenceWait && !t.overdue(now, d): // the node, or the RM, may yet tell
 		d.inquiring, d.denied = false, 0
 	case f.NeverSeen && d.voided && d.denied >= denials && t.config.NodesRemember:
 		t.end(q.ID, aborted(records.ExitNotStarted, "The ResourceManager restarted before the container was started."))

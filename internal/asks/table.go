@@ -112,6 +112,7 @@ func (t *Table) Accept(now time.Time, r Reply) {
 	t.land(now)
 	t.settleReleases(now)
 	t.settleStrays(now, r.Granted)
+	t.pursueLapses(now)
 	t.pursueDoubts(now)
 }
 

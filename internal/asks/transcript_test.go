@@ -244,7 +244,8 @@ func (p *player) asCluster(command string, a args) bool {
 		p.table.Resolved(racks, errors.New("no script"))
 	case "found":
 		p.table.Found(p.now, p.inquiries[p.id(a[0])], map[string]Finding{
-			"never-seen": {NeverSeen: true},
+			"never-seen": {NoStatus: true, NeverSeen: true},
+			"forgotten":  {NoStatus: true},
 			"running":    {Status: &records.ContainerStatus{State: records.ContainerRunning}},
 			"failed":     {Status: &records.ContainerStatus{State: records.ContainerComplete, Exit: records.NewExit(3, "")}},
 		}[a[1]])
