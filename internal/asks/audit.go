@@ -15,7 +15,7 @@ const (
 	auditPace = 3 * time.Millisecond
 	// exitWait is how long the RM has to report the exit of a container that it has forgotten.
 	exitWait = 2 * time.Second
-	// silenceWait is how long after that the container's node may stay silent.
+	// silenceWait is how long the node of such a container may fail to answer.
 	silenceWait = 30 * time.Second
 )
 
@@ -25,6 +25,7 @@ const (
 type audits struct {
 	legacy  []records.ContainerID // earlier attempts' containers, and those that have ended since the last audit
 	audited time.Time
+	paused  bool    // the last call was refused
 	lapses  []lapse // oldest first
 }
 
@@ -35,10 +36,10 @@ type lapse struct {
 }
 
 // audit queues a check of each such container, if that is due. It is for a call
-// that is about to be made, so that it causes none.
+// that is about to be made, so that it causes none unless the checks overfill that.
 func (t *Table) audit(now time.Time) {
 	most := min(len(t.legacy), len(t.held)) // that it would check
-	if now.Sub(t.audited) < max(quickestAudit, auditPace*time.Duration(most)) {
+	if t.paused || now.Sub(t.audited) < max(quickestAudit, auditPace*time.Duration(most)) {
 		return
 	}
 	t.audited = now
@@ -51,12 +52,12 @@ func (t *Table) audit(now time.Time) {
 	}
 }
 
-// dropAudit gives up an audit, and reports whether the call under way had some of it.
-// Checks must not take the blame, one by one, for an RM that refuses everything.
-func (t *Table) dropAudit(now time.Time) bool {
+// dropAudit gives up auditing until a call is accepted, and reports whether the call under
+// way had checks. They must not take the blame for an RM that refuses everything.
+func (t *Table) dropAudit() bool {
 	isCheck := func(c change) bool { _, ok := c.(check); return ok }
 	sent := slices.ContainsFunc(t.flight, isCheck)
-	t.audited, t.queue, t.flight = now, slices.DeleteFunc(t.queue, isCheck), slices.DeleteFunc(t.flight, isCheck)
+	t.paused, t.queue, t.flight = true, slices.DeleteFunc(t.queue, isCheck), slices.DeleteFunc(t.flight, isCheck)
 	return sent
 }
 

@@ -155,7 +155,7 @@ func (t *Table) answered(now time.Time, r Reply) bool {
 	}
 	t.previousID, t.responseID, t.replayable = t.responseID, r.ResponseID, true
 	t.replies++
-	t.heard = now
+	t.heard, t.paused = now, false
 	if len(r.Granted)+len(r.Updated) > 0 {
 		t.Hurry(now)
 	}
@@ -184,7 +184,7 @@ func (t *Table) widen() {
 // is alone and fails with err. Refuse reports false if there was no part to blame.
 func (t *Table) Refuse(now time.Time, err error) bool {
 	t.heard = now
-	if t.dropAudit(now) {
+	if t.dropAudit() {
 		t.recall()
 		return true
 	}

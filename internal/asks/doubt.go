@@ -23,6 +23,7 @@ type doubts struct {
 	doubted    map[records.ContainerID]*doubt
 	listLost   bool // the first register reply went missing
 	roundsFrom time.Time
+	lastRound  time.Time
 	nextRound  time.Time
 	probes     int // queued or in flight
 	inquiries  []Inquiry
@@ -30,6 +31,7 @@ type doubts struct {
 
 type doubt struct {
 	since     time.Time
+	silent    time.Time // since when its node has failed to answer, if it has
 	denied    int
 	joined    bool // its node had joined the RM when the last probe was sent
 	lapsed    bool // the RM knew it and no longer does, so its node need not join
@@ -62,7 +64,7 @@ func (t *Table) doubt(now time.Time, id records.ContainerID) *doubt {
 		d.announce = old.announce
 	}
 	t.doubted[id] = d
-	t.roundsFrom, t.nextRound = now, now
+	t.roundsFrom, t.nextRound = now, t.lastRound.Add(firstRound) // no sooner, or two denials would prove no more than one
 	t.Hurry(now)
 	return d
 }
@@ -99,7 +101,7 @@ func (t *Table) pursueDoubts(now time.Time) {
 	if len(t.doubted) == 0 || now.Before(t.nextRound) || t.probes > 0 {
 		return
 	}
-	t.nextRound = now.Add(min(max(now.Sub(t.roundsFrom)/4, firstRound), slowestRound))
+	t.lastRound, t.nextRound = now, now.Add(min(max(now.Sub(t.roundsFrom)/4, firstRound), slowestRound))
 	for _, id := range sortedIDs(t.doubted) {
 		switch d := t.doubted[id]; {
 		case d.inquiring:
@@ -140,20 +142,29 @@ func probeOf(id records.ContainerID) Update {
 func (probe) accepted(t *Table, _ time.Time) { t.probes-- }
 func (probe) refused(t *Table, _ error)      { t.probes-- }
 
-func (t *Table) hearProbe(now time.Time, f UpdateError) {
+// hearDenials takes in the answers to probes of containers that the RM does not know.
+func (t *Table) hearDenials(now time.Time, failures []UpdateError) {
+	for _, f := range failures {
+		id := f.Update.ID
+		switch d := t.doubted[id]; {
+		case f.Update.Version != noVersion || f.Reason == WrongVersion:
+		case t.trusted(id):
+			t.lapses = append(t.lapses, lapse{id, now})
+		case d != nil && !d.inquiring && (d.joined || d.lapsed):
+			if d.denied++; d.denied >= denials {
+				t.inquire(id, d)
+			}
+		}
+	}
+}
+
+// hearProbe takes in the answer to a probe, if the RM knows the container.
+func (t *Table) hearProbe(f UpdateError) {
 	id := f.Update.ID
-	switch d := t.doubted[id]; {
-	case f.Reason != WrongVersion && t.trusted(id):
-		t.lapses = append(t.lapses, lapse{id, now})
-	case d == nil || d.inquiring:
-	case f.Reason == WrongVersion:
+	if d := t.doubted[id]; d != nil && !d.inquiring && f.Reason == WrongVersion {
 		h := t.held[id]
 		h.version = f.Version
 		t.dispel(records.Container{ID: id, Node: h.node, Version: f.Version})
-	case d.joined || d.lapsed:
-		if d.denied++; d.denied >= denials {
-			t.inquire(id, d)
-		}
 	}
 }
 
@@ -191,13 +202,17 @@ func (t *Table) Inquiries() []Inquiry {
 // Found takes in the outcome of an inquiry.
 func (t *Table) Found(now time.Time, q Inquiry, f Finding) {
 	d := q.doubt
+	silent := f == Finding{}
+	if silent && d.silent.IsZero() {
+		d.silent = now
+	}
 	switch {
 	case t.doubted[q.ID] != d: // settled meanwhile, or overtaken by a resync
 	case f.complete():
 		t.end(q.ID, f.Status.Exit)
 	case f.Status != nil && !t.overdue(now, d): // it runs, so the RM may be behind
-		d.inquiring, d.denied = false, 0
-	case d.lapsed && f == (Finding{}) && now.Sub(d.since) < silenceWait && !t.overdue(now, d): // the node, or the RM, may yet tell
+		d.inquiring, d.denied, d.silent = false, 0, time.Time{}
+	case d.lapsed && silent && now.Sub(d.silent) < silenceWait && !t.overdue(now, d): // the node, or the RM, may yet tell
 		d.inquiring, d.denied = false, 0
 	case f.NeverSeen && d.voided && d.denied >= denials && t.config.NodesRemember:
 		t.end(q.ID, aborted(records.ExitNotStarted, "The ResourceManager restarted before the container was started."))

@@ -103,10 +103,11 @@ func (t *Table) Accept(now time.Time, r Reply) {
 	}
 	t.headroom = r.Headroom
 	t.hearNodes(now, r.Nodes, r.NodeCount)
+	t.hearDenials(now, r.NotUpdated) // the RM judges probes before it lists survivors
 	t.adopt(r.Survivors)
 	t.match(r.Granted)
 	t.reject(r.Rejected)
-	t.hearUpdates(now, r.Updated, r.NotUpdated)
+	t.hearUpdates(r.Updated, r.NotUpdated)
 	t.warn(now, r.Preemptions)
 	t.complete(r.Completed)
 	t.land(now)

@@ -163,7 +163,7 @@ func (u *update) refused(t *Table, err error) {
 	}
 }
 
-func (t *Table) hearUpdates(now time.Time, results []UpdateResult, failures []UpdateError) {
+func (t *Table) hearUpdates(results []UpdateResult, failures []UpdateError) {
 	for _, r := range results {
 		if h := t.held[r.Container.ID]; h != nil {
 			h.describe(r.Container)
@@ -177,7 +177,7 @@ func (t *Table) hearUpdates(now time.Time, results []UpdateResult, failures []Up
 		h := t.held[f.Update.ID]
 		switch {
 		case f.Update.Version == noVersion:
-			t.hearProbe(now, f)
+			t.hearProbe(f)
 		case h == nil || h.update == nil:
 		case f.Reason == WrongVersion && f.Version != f.Update.Version:
 			h.version = f.Version
