@@ -55,7 +55,6 @@ func (t *Table) audit(now time.Time) {
 // dropAudit gives up auditing until a call is accepted, and reports whether the call under
 // way had checks. They must not take the blame for an RM that refuses everything.
 func (t *Table) dropAudit() bool {
-	isCheck := func(c change) bool { _, ok := c.(check); return ok }
 	sent := slices.ContainsFunc(t.flight, isCheck)
 	t.paused, t.queue, t.flight = true, slices.DeleteFunc(t.queue, isCheck), slices.DeleteFunc(t.flight, isCheck)
 	return sent
@@ -79,6 +78,11 @@ func (t *Table) trusted(id records.ContainerID) bool {
 
 // A check is the probe of a container that is not in doubt.
 type check records.ContainerID
+
+func isCheck(c change) bool {
+	_, ok := c.(check)
+	return ok
+}
 
 func (c check) write(t *Table, call *Call) bool {
 	id := records.ContainerID(c)

@@ -126,13 +126,22 @@ type world struct {
 	owed  map[*Ask]int
 	held  map[records.ContainerID]string // the spread and host of each
 	seen  map[records.ContainerID]bool
+
+	inherited []records.ContainerID
 }
 
-func newWorld(t *rapid.T) *world {
+func newWorld(t *rapid.T, survivors int) *world {
 	w := &world{
-		t: t, now: epoch, table: New(epoch, testConfig(), testRegistration()), rm: modelRM{live: map[records.ContainerID]bool{}},
+		t: t, now: epoch, rm: modelRM{live: map[records.ContainerID]bool{}},
 		owed: map[*Ask]int{}, held: map[records.ContainerID]string{}, seen: map[records.ContainerID]bool{},
 	}
+	reg := testRegistration()
+	for i := range survivors {
+		id := records.ContainerID{Attempt: records.AttemptID{Application: attempt.Application, Number: 1}, ID: int64(i + 1)}
+		reg.Survivors = append(reg.Survivors, records.Container{ID: id, Node: modelNodes[i%len(modelNodes)].ID})
+		w.inherited, w.rm.live[id], w.seen[id], w.held[id] = append(w.inherited, id), true, true, ""
+	}
+	w.table = New(epoch, testConfig(), reg)
 	w.rm.restart()
 	return w
 }
@@ -240,7 +249,9 @@ func (w *world) settle(room bool) {
 				w.rm.offer(n)
 			}
 		}
-		if w.step(); w.rm.granted > before || len(w.table.queue)+len(w.table.flight)+len(w.table.timers)+len(w.table.doubted)+len(w.table.unconfirmed) > 0 {
+		w.step()
+		changes := slices.DeleteFunc(slices.Concat(w.table.queue, w.table.flight), isCheck) // checks never stop
+		if w.rm.granted > before || len(changes)+len(w.table.timers)+len(w.table.doubted)+len(w.table.unconfirmed) > 0 {
 			calm = 0
 		}
 		if w.rm.granted > 10_000 {
@@ -253,6 +264,18 @@ func (w *world) settle(room bool) {
 	}
 	if w.rm.pending() != owed || !slices.Equal(sortedIDs(w.rm.live), sortedIDs(w.held)) {
 		w.t.Fatalf("the RM has %d pending and %v live; the caller %d and %v", w.rm.pending(), sortedIDs(w.rm.live), owed, sortedIDs(w.held))
+	}
+}
+
+// wantDroppedExitsFound heartbeats until the caller has heard the end of each inherited container that is gone.
+func (w *world) wantDroppedExitsFound() {
+	deadline := w.now.Add(2 * testConfig().RecoveryWait)
+	for _, id := range w.inherited {
+		for _, held := w.held[id]; held && !w.rm.live[id]; _, held = w.held[id] {
+			if w.step(); w.now.After(deadline) {
+				w.t.Fatalf("the end of %v is never reported", id)
+			}
+		}
 	}
 }
 
@@ -279,7 +302,7 @@ func (w *world) steadyActions() map[string]func(*rapid.T) {
 
 func TestSteadyDemandYieldsNoSurplus(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := newWorld(t)
+		w := newWorld(t, 0)
 		t.Repeat(w.steadyActions())
 		if w.wantAllMet(); w.rm.granted != len(w.seen) {
 			t.Fatalf("the RM granted %d for %d wanted", w.rm.granted, len(w.seen))
@@ -289,7 +312,7 @@ func TestSteadyDemandYieldsNoSurplus(t *testing.T) {
 
 func TestBooksAgreeAfterAnyHistory(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := newWorld(t)
+		w := newWorld(t, rapid.IntRange(0, 4).Draw(t, "survivors"))
 		container := func(t *rapid.T) records.ContainerID {
 			if len(w.seen) == 0 {
 				t.Skip("none yet")
@@ -300,6 +323,12 @@ func TestBooksAgreeAfterAnyHistory(t *testing.T) {
 		actions["ask"] = func(t *rapid.T) { w.ask(t, false) }
 		actions["release"] = func(t *rapid.T) { w.table.Release(container(t)) }
 		actions["exit"] = func(t *rapid.T) { w.rm.end(container(t), 0) }
+		actions["wait"] = func(*rapid.T) { w.now = w.now.Add(quickestAudit) }
+		actions["drop an exit"] = func(t *rapid.T) {
+			if id := container(t); slices.Contains(w.inherited, id) {
+				delete(w.rm.live, id)
+			}
+		}
 		actions["cancel"] = func(t *rapid.T) {
 			if len(w.asks) == 0 {
 				t.Skip("none yet")
@@ -317,13 +346,15 @@ func TestBooksAgreeAfterAnyHistory(t *testing.T) {
 			w.call = nil
 		}
 		t.Repeat(actions)
+		w.wantDroppedExitsFound()
 		w.settle(false)
 		w.wantAllMet()
 		w.wantNothingKept()
 	})
 }
 
-// wantNothingKept ends all asks and containers, and checks that the table keeps no trace of them.
+// wantNothingKept ends all asks and containers, and checks that the table keeps no trace of them
+// but the ids of the inherited ones.
 func (w *world) wantNothingKept() {
 	for _, a := range w.asks {
 		w.table.Cancel(a)
@@ -337,8 +368,8 @@ func (w *world) wantNothingKept() {
 	w.settle(false)
 	t := w.table
 	sizes := []int{
-		len(t.batches), len(t.open), len(t.offered), t.parked.Len(), len(t.held), len(t.spreads), len(t.over),
-		len(t.doubted), t.probes, len(t.unconfirmed), len(t.recent), len(w.rm.rows),
+		len(t.batches), len(t.open), len(t.offered), t.parked.Len(), len(t.held), len(t.spreads), len(t.over) - len(w.inherited),
+		len(t.legacy), len(t.lapses), len(t.doubted), t.probes, len(t.unconfirmed), len(t.recent), len(w.rm.rows),
 	}
 	if slices.Max(sizes) > 0 {
 		w.t.Fatalf("something is kept: %v", sizes)
