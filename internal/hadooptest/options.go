@@ -9,7 +9,8 @@ import (
 // Options describe a cluster. The zero value is one ResourceManager with the
 // capacity scheduler, the queue "default" and work-preserving recovery.
 type Options struct {
-	// NodeManagers is the number of nodes. Each offers 64 GB and 64 vcores.
+	// NodeManagers is the number of nodes. Each offers 64 GB and 512 vcores, one for each
+	// 128 MB. The fair scheduler counts them, and parallel tests that run short wait for each other.
 	NodeManagers int
 	// DataNodes is the number of datanodes. With none there is no HDFS, and
 	// fs.defaultFS is not set.

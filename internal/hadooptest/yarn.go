@@ -179,7 +179,7 @@ func (c *Cluster) nodeManager(name Daemon) role {
 			nmPrefix + "local-dirs":                 dir + "/local",
 			nmPrefix + "log-dirs":                   dir + "/logs",
 			nmPrefix + "resource.memory-mb":         "65536",
-			nmPrefix + "resource.cpu-vcores":        "64",
+			nmPrefix + "resource.cpu-vcores":        "512",
 			nmPrefix + "disk-health-checker.enable": "false",
 			nmPrefix + "recovery.enabled":           strconv.FormatBool(c.opts.NMRecovery),
 			nmPrefix + "recovery.supervised":        strconv.FormatBool(c.opts.NMRecovery),

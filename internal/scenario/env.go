@@ -240,7 +240,7 @@ func OnEmbedded(t testing.TB, site map[string]string) *Env {
 		"yarn.scheduler.minimum-allocation-mb":                    "128",
 	}
 	maps.Copy(settings, site)
-	return Wrap(yarntest.New(t, yarntest.Options{Nodes: nodeCount, Resource: records.Resource{MemoryMB: 64 << 10, VCores: 64}, Site: settings}))
+	return Wrap(yarntest.New(t, yarntest.Options{Nodes: nodeCount, Resource: records.Resource{MemoryMB: 64 << 10, VCores: 512}, Site: settings}))
 }
 
 // Wrap returns the Env of an embedded cluster of any shape.
