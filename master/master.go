@@ -33,6 +33,8 @@ type Master struct {
 	tracking  tracking
 	opened    time.Time
 
+	summarizers summarizers
+
 	submission *amrm.Submission
 	logDir     string         // empty without a log
 	changes    *changelog.Log // nil without one

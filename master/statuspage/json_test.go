@@ -33,7 +33,10 @@ func fieldsOf(t reflect.Type, objects map[string][]string) {
 // this list, and none may leave it.
 func TestFieldNamesAreKeptAndDocumented(t *testing.T) {
 	want := map[string]string{
-		"report":         "application attempt opened time progress counts forgotten tasks pending excluded lost_nodes recovery timeline",
+		"report":         "application attempt opened time progress counts forgotten tasks pending excluded lost_nodes recovery timeline summaries",
+		"summaryReport":  "kind name state troubled figures tables",
+		"figureReport":   "name help value",
+		"tableReport":    "title columns total items",
 		"taskList":       "total items",
 		"taskReport":     "name state unclaimed try failures interruptions node container log_url started exited exit error ask",
 		"exitReport":     "try outcome reason code diagnostics",

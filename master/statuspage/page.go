@@ -23,6 +23,7 @@ type source interface {
 	Attempt() records.AttemptID
 	Progress() float64
 	Excluded() []master.ExcludedPlace
+	Summaries() []master.Summary
 }
 
 // A page serves what it has learned of a master.

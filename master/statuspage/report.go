@@ -25,6 +25,7 @@ type report struct {
 	LostNodes   []loss                `json:"lost_nodes"`
 	Recovery    recoveryReport        `json:"recovery"`
 	Timeline    timeline              `json:"timeline"`
+	Summaries   []summaryReport       `json:"summaries"`
 }
 
 type exclusionList struct {
@@ -44,6 +45,7 @@ func (p *page) report(q query) *report {
 	r := &report{
 		Application: attempt.Application, Attempt: attempt.Number,
 		Progress: p.source.Progress(), Counts: map[state]int{}, Excluded: p.excluded(),
+		Summaries: describeSummaries(p.source.Summaries()),
 	}
 
 	p.mu.Lock()

@@ -36,6 +36,8 @@ func (p *play) Attempt() records.AttemptID     { return p.attempt }
 func (*play) Progress() float64                { return 0.8 }
 func (*play) Excluded() []master.ExcludedPlace { return nil }
 
+func (*play) Summaries() []master.Summary { return nil }
+
 // newPlay returns a job that began an hour ago, and whose attempt opened half way.
 func newPlay(attempt int) *play {
 	p := &play{began: time.Now().Add(-time.Hour)}
