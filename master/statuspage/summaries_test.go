@@ -23,11 +23,11 @@ func TestSummariesAreShownAsTextUntilRemoved(t *testing.T) {
 		w.m.AddSummary(func() master.Summary { return master.Summary{Kind: "queue", Name: "other"} })
 
 		page := w.html("")
-		w.equal("headings", page.Find(".summary h2").Texts(), []string{"queue " + markup, "queue other"})
-		w.equal("trouble", page.Find(".summary .failed").Texts(), []string{"stalled"})
-		w.equal("figures", page.Find(".summary .tiles div").Texts(), []string{"12,345 waiting jobs", "0.26 rate"})
-		w.equal("cells", page.Find(".summary td").Texts(), slices.Repeat([]string{markup}, 100))
-		w.equal("note", page.Find(".summary p").Texts(), []string{"100 of 200."})
+		w.equal("headings", page.Find(".summary h2").Text(), "queue "+markup+" queue other")
+		w.equal("trouble", page.Find(".summary .failed").Text(), "stalled")
+		w.equal("figures", page.Find(".summary .tiles").Text(), "12,345 waiting jobs 0.26 rate")
+		w.equal("cells", len(page.Find(".summary td").With(markup)), 100)
+		w.equal("note", page.Find(".summary p").Text(), "100 of 200.")
 
 		remove()
 		remove()
