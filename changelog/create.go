@@ -27,7 +27,7 @@ func Create(ctx context.Context, files *dfs.FS, dir string) error {
 	return nameLog(root, create(ctx, s, root))
 }
 
-func create(ctx context.Context, s store.Store, root store.Location) error {
+func create(ctx context.Context, s store.FileSystem, root store.Location) error {
 	// The epoch gets its name last, so a Create that fails leaves no half of a log.
 	draft := root.Join(draftPrefix + rand.Text())
 	if err := s.MkdirAll(ctx, draft.Path); err != nil {
@@ -46,7 +46,7 @@ func create(ctx context.Context, s store.Store, root store.Location) error {
 	return err
 }
 
-func checkVacant(ctx context.Context, s store.Store, root store.Location) error {
+func checkVacant(ctx context.Context, s store.FileSystem, root store.Location) error {
 	if err := checkPlain(ctx, s, root.Path); err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func checkVacant(ctx context.Context, s store.Store, root store.Location) error 
 	return err
 }
 
-func createEmpty(ctx context.Context, s store.Store, path string) error {
+func createEmpty(ctx context.Context, s store.FileSystem, path string) error {
 	w, err := s.Create(ctx, path, 0)
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func createEmpty(ctx context.Context, s store.Store, path string) error {
 	return checkPlain(ctx, s, path) // Hadoop 2 tells of an encryption zone only for files
 }
 
-func checkPlain(ctx context.Context, s store.Store, path string) error {
+func checkPlain(ctx context.Context, s store.FileSystem, path string) error {
 	info, err := s.Stat(ctx, path)
 	if err != nil {
 		return err
@@ -82,7 +82,7 @@ func checkPlain(ctx context.Context, s store.Store, path string) error {
 }
 
 // locate returns the file system of a log's directory, and its place there.
-func locate(files *dfs.FS, dir string) (store.Store, store.Location, error) {
+func locate(files *dfs.FS, dir string) (store.FileSystem, store.Location, error) {
 	if files == nil {
 		return nil, store.Location{}, errors.New("change log: no file system: make one with dfs.New")
 	}
@@ -90,7 +90,11 @@ func locate(files *dfs.FS, dir string) (store.Store, store.Location, error) {
 	if err != nil {
 		return nil, store.Location{}, fmt.Errorf("change log: %w", err)
 	}
-	return s, root, nil
+	tree, ok := s.(store.FileSystem)
+	if !ok {
+		return nil, store.Location{}, nameLog(root, errors.ErrUnsupported)
+	}
+	return tree, root, nil
 }
 
 // nameLog puts the log's place in front of an error, if there is one.

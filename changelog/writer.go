@@ -26,7 +26,7 @@ const (
 // Each of its segments is open, kept or obsolete. Every acknowledged commit is in the open one if that
 // has been synced, and else in the last that is kept.
 type writer struct {
-	store   store.Store
+	store   store.FileSystem
 	root    store.Location
 	logger  *zap.Logger
 	timeout time.Duration

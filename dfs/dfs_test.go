@@ -82,6 +82,8 @@ func TestResolve(t *testing.T) {
 		{"file:///", "a", "file:///a"},
 		{"file:///root", "/a:/b", "file:///a:/b"},
 		{"s3a://bucket", "hdfs://ns/a", "hdfs://ns/a"},
+		{"s3a://bucket", "a", "s3a://bucket/user/ann/a"},
+		{"abfs://box@account.dfs.core.windows.net/", "/a", "abfs://box@account.dfs.core.windows.net/a"},
 	} {
 		if got, err := newFS(t, test.defaultFS).Resolve(test.name); got != test.want || err != nil {
 			t.Errorf("%q on %s: got %q, %v, want %q", test.name, test.defaultFS, got, err, test.want)
@@ -92,7 +94,12 @@ func TestResolve(t *testing.T) {
 func TestBadNames(t *testing.T) {
 	for _, test := range []struct{ defaultFS, name, says string }{
 		{"file:///", "", "empty"},
-		{"file:///", "s3a://key:SECRET@bucket/a", `s3a://bucket/a: unsupported file system "s3a": use an hdfs://`},
+		{"file:///", "ftp://key:SECRET@host/a", `ftp://host/a: unsupported file system "ftp": use an hdfs://`},
+		{"file:///", "s3a://key:SECRET@bucket/a", "a key in it"},
+		{"file:///", "wasb://box:SECRET@account/a", "a key in it"},
+		{"file:///", "wasb://box@account/a?sig=SECRET", "write ? as"},
+		{"file:///", "abfs://account/a", "names no container"},
+		{"hdfs://ns", "gs:///a", "names no bucket"},
 		{"file:///", "s3a://key:SECRET@bucket/%", "malformed URL"},
 		{"viewfs://cluster", "/a", `fs.defaultFS: viewfs://cluster/: unsupported`},
 		{"file:///", "hdfs:///a", "names no NameNode"},

@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"path"
-
-	"github.com/yarnam/yarnam/internal/storage/store"
 )
 
 // MaxReadSize is the size of the largest file that [FS.ReadFile] reads.
@@ -35,16 +32,5 @@ func (f *FS) WriteFile(ctx context.Context, name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := s.MkdirAll(ctx, path.Dir(l.Path)); err != nil {
-		return err
-	}
-	draft := store.DraftBeside(l.Path)
-	err = store.Upload{Source: bytes.NewReader(data), Sync: true}.To(ctx, s, draft)
-	if err == nil {
-		err = s.Rename(ctx, draft, l.Path)
-	}
-	if err != nil {
-		store.Discard(ctx, s, draft)
-	}
-	return err
+	return s.Put(ctx, l.Path, bytes.NewReader(data))
 }

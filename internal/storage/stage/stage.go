@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"path"
 	"strings"
 
 	"go.uber.org/zap"
@@ -78,27 +77,13 @@ func place(ctx context.Context, s store.Store, target store.Location, content io
 	if resource, err := Describe(ctx, s, target); !errors.Is(err, fs.ErrNotExist) {
 		return resource, err
 	}
-
-	// The file arrives by a rename of its directory, which cannot replace one that got there first.
-	home := path.Dir(target.Path)
-	draft := store.DraftBeside(home)
-	err := s.MkdirAll(ctx, draft)
-	if err == nil {
-		err = store.Upload{Source: content}.To(ctx, s, path.Join(draft, path.Base(target.Path)))
-	}
-	if err != nil {
-		store.Discard(ctx, s, draft)
+	if _, err := content.Seek(0, io.SeekStart); err != nil {
 		return records.LocalResource{}, err
 	}
-	renameErr := s.Rename(ctx, draft, home)
-	if renameErr != nil {
-		store.Discard(ctx, s, draft)
+	if err := s.PutIfAbsent(ctx, target.Path, content); err != nil && !errors.Is(err, fs.ErrExist) {
+		return records.LocalResource{}, err
 	}
-	resource, err := Describe(ctx, s, target)
-	if err != nil && renameErr != nil {
-		return records.LocalResource{}, renameErr
-	}
-	return resource, err
+	return Describe(ctx, s, target)
 }
 
 func digestOf(ctx context.Context, name string, content io.ReadSeeker) (string, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -144,13 +145,34 @@ func (h *HDFS) stat(ctx context.Context, c *hdfs.Client, path string) (Info, err
 			return Info{}, err
 		}
 	}
+	described := hdfsInfo(info)
+	described.Encrypted = encrypted
+	return described, nil
+}
+
+func hdfsInfo(info fs.FileInfo) Info {
+	status, _ := info.Sys().(*hdfs.FileStatus)
+	mode := info.Mode().Perm()
+	if status.GetPermission().GetPerm()&0o1000 != 0 {
+		mode |= fs.ModeSticky
+	}
 	return Info{
-		Size:         info.Size(),
-		ModTime:      info.ModTime(),
-		Dir:          info.IsDir(),
-		ErasureCoded: status.GetEcPolicy() != nil,
-		Encrypted:    encrypted,
-	}, nil
+		Name: info.Name(), Size: info.Size(), ModTime: info.ModTime(), Dir: info.IsDir(),
+		Owner: status.GetOwner(), Mode: mode, ErasureCoded: status.GetEcPolicy() != nil,
+	}
+}
+
+// ReadDir implements [Store].
+func (h *HDFS) ReadDir(ctx context.Context, dir string) (infos []Info, err error) {
+	err = h.do(ctx, "list", dir, func(c *hdfs.Client) error {
+		entries, err := c.ReadDir(dir)
+		infos = make([]Info, len(entries))
+		for i, entry := range entries {
+			infos[i] = hdfsInfo(entry)
+		}
+		return err
+	})
+	return infos, err
 }
 
 // List implements [Store].

@@ -31,7 +31,37 @@ func (Local) Stat(ctx context.Context, path string) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	return Info{Size: info.Size(), ModTime: info.ModTime(), Dir: info.IsDir()}, nil
+	return localInfo(info), nil
+}
+
+func localInfo(info fs.FileInfo) Info {
+	return Info{
+		Name: info.Name(), Size: info.Size(), ModTime: info.ModTime(), Dir: info.IsDir(),
+		Owner: ownerOf(info), Mode: info.Mode() & (fs.ModePerm | fs.ModeSticky),
+	}
+}
+
+// ReadDir implements [Store]. It describes what a link leads to, or else the link.
+func (l Local) ReadDir(ctx context.Context, dir string) ([]Info, error) {
+	names, err := l.List(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	infos := make([]Info, 0, len(names))
+	for _, name := range names {
+		file := filepath.Join(native(dir), name)
+		info, err := os.Stat(file)
+		if err != nil {
+			info, err = os.Lstat(file)
+		}
+		switch {
+		case err == nil:
+			infos = append(infos, localInfo(info))
+		case !errors.Is(err, fs.ErrNotExist): // else it has gone since the listing
+			return nil, err
+		}
+	}
+	return infos, nil
 }
 
 // List implements [Store].
@@ -67,7 +97,7 @@ func (Local) RemoveAll(ctx context.Context, path string) error {
 	return os.RemoveAll(native(path))
 }
 
-// Rename implements [Store].
+// Rename implements [FileSystem].
 func (Local) Rename(ctx context.Context, from, to string) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -86,7 +116,7 @@ func (Local) Read(ctx context.Context, path string) ([]byte, error) {
 	return os.ReadFile(native(path))
 }
 
-// Create implements [Store].
+// Create implements [FileSystem].
 func (Local) Create(ctx context.Context, path string, _ int64) (Writer, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -98,7 +128,7 @@ func (Local) Create(ctx context.Context, path string, _ int64) (Writer, error) {
 	return &localWriter{file: file}, nil
 }
 
-// Seize implements [Store]. Moving the file was enough: each Sync ends by looking for the file at its
+// Seize implements [FileSystem]. Moving the file was enough: each Sync ends by looking for the file at its
 // old path, so one that succeeds had written its bytes before the move. What the writer had not
 // synced is synced now.
 func (Local) Seize(ctx context.Context, path string) error {

@@ -18,13 +18,17 @@ const (
 // A Location is a resolved name.
 type Location struct {
 	Scheme    string
-	Authority string // a nameservice or a NameNode's address; empty for local files
+	Authority string // a nameservice, a NameNode's address, a bucket or container@account; empty for local files
 	Path      string // absolute and clean
 }
 
 // String returns the location's URL.
 func (l Location) String() string {
-	return (&url.URL{Scheme: l.Scheme, Host: l.Authority, Path: l.Path}).String()
+	u := url.URL{Scheme: l.Scheme, Host: l.Authority, Path: l.Path}
+	if container, account, ok := strings.Cut(l.Authority, "@"); ok {
+		u.User, u.Host = url.User(container), account
+	}
+	return u.String()
 }
 
 // Join returns the location of an entry below l.
@@ -69,7 +73,7 @@ func (m *Mounts) Home() (Location, error) {
 	if err != nil {
 		return Location{}, err
 	}
-	if root.Scheme == SchemeHDFS || root.Path != "/" {
+	if root.Scheme != SchemeFile || root.Path != "/" {
 		return m.homeOn(root), nil
 	}
 	for _, variable := range []string{"HOME", "USERPROFILE"} {
@@ -85,7 +89,7 @@ func (m *Mounts) homeOn(root Location) Location {
 	if prefix == "" {
 		prefix = "/user"
 	}
-	if root.Scheme == SchemeHDFS {
+	if root.Scheme != SchemeFile {
 		root = root.at("/")
 	}
 	return root.Join(prefix, m.dialer.Credentials().User())
@@ -113,7 +117,10 @@ func (m *Mounts) locateURL(name string) (Location, error) {
 		return l, err
 	}
 	root, err := m.defaultFS()
-	if err != nil || root.Scheme != SchemeHDFS {
+	if l.IsObject() && (err != nil || root.Scheme != l.Scheme) {
+		return Location{}, fmt.Errorf("%s names no bucket, and fs.defaultFS has another scheme", l)
+	}
+	if err != nil || root.Scheme != l.Scheme {
 		return Location{}, fmt.Errorf("%s names no NameNode, and fs.defaultFS is not an hdfs:// URL", name)
 	}
 	return root.at(l.Path), nil
@@ -131,10 +138,15 @@ func parseURL(name string) (Location, error) {
 		// The URL of an object store may hold a key, so the error leaves the name out.
 		return Location{}, fmt.Errorf("malformed URL: %w", errors.Unwrap(err))
 	}
-	u.User = nil
 	l := Location{Scheme: u.Scheme, Authority: u.Host, Path: path.Clean("/" + u.Path)}
+	if l.IsObject() {
+		if l.Authority, err = bucketIn(u); err != nil {
+			return Location{}, err
+		}
+	}
+	u.User, u.RawQuery = nil, "" // either may hold a key
 	switch {
-	case l.Scheme != SchemeHDFS && l.Scheme != SchemeFile:
+	case l.Scheme != SchemeHDFS && l.Scheme != SchemeFile && !l.IsObject():
 		return Location{}, fmt.Errorf("%s: %w %q: use an hdfs:// or file:// URL", l, unsupportedError{}, l.Scheme)
 	case strings.ContainsAny(name, "?#"):
 		return Location{}, fmt.Errorf("%s: in a URL, write ? as %%3F and # as %%23", u)

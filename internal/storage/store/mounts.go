@@ -31,7 +31,8 @@ func NewMounts(d *rpc.Dialer) *Mounts {
 // Dialer returns the dialer that m was made with.
 func (m *Mounts) Dialer() *rpc.Dialer { return m.dialer }
 
-// Open resolves a name and returns the Store that holds it. It does no I/O.
+// Open resolves a name. It returns the Store that holds it, and the Location there, whose URL is one that a
+// NodeManager can fetch. It does no I/O.
 func (m *Mounts) Open(name string) (Store, Location, error) {
 	l, err := m.Locate(name)
 	if err != nil {
@@ -44,6 +45,9 @@ func (m *Mounts) Open(name string) (Store, Location, error) {
 			return nil, Location{}, fmt.Errorf("%s: %w", l, rpc.ErrClosed)
 		}
 		return m.wrap(Local{}), l, nil
+	}
+	if l.IsObject() {
+		return nil, Location{}, fmt.Errorf("%s: %w", l, missingDriver(l.Scheme))
 	}
 	h, err := m.HDFS(l)
 	if err != nil {

@@ -1,5 +1,5 @@
 // Package store is the file layer under dfs and changelog: a few operations that mean the same on
-// HDFS and in a local directory.
+// HDFS, in a local directory and in an object store.
 package store
 
 import (
@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"time"
 )
 
@@ -26,26 +27,42 @@ type unsupportedError struct{}
 func (unsupportedError) Error() string { return "unsupported file system" }
 func (unsupportedError) Unwrap() error { return errors.ErrUnsupported }
 
-// A Store is one file system. Paths are absolute and separated by slashes. Errors name the file, and
-// match fs.ErrNotExist, fs.ErrExist, fs.ErrPermission and syscall.EDQUOT where those apply. An operation
-// that fails for another reason may have taken effect. A Store is safe for concurrent use.
+// A Store is one file system or one bucket of an object store, with what staging needs of it. Paths are
+// absolute and separated by slashes. Errors name the file, and match fs.ErrNotExist, fs.ErrExist,
+// fs.ErrPermission and syscall.EDQUOT where those apply. An operation that fails for another reason may
+// have taken effect. A Store is safe for concurrent use.
 type Store interface {
 	// Stat describes a file or directory.
 	Stat(ctx context.Context, path string) (Info, error)
 	// List returns the names in a directory, sorted.
 	List(ctx context.Context, dir string) ([]string, error)
+	// ReadDir is List with a description of each entry.
+	ReadDir(ctx context.Context, dir string) ([]Info, error)
 	// MkdirAll creates a directory and its missing parents.
 	MkdirAll(ctx context.Context, dir string) error
 	// RemoveAll removes a file or a tree. One that is absent is no error.
 	RemoveAll(ctx context.Context, path string) error
-	// Rename moves a file or directory atomically. It replaces a file, but never a directory that
-	// has entries.
-	Rename(ctx context.Context, from, to string) error
 	// Read returns a file's bytes. Of a file that is still open it returns at least what was synced.
 	Read(ctx context.Context, path string) ([]byte, error)
 	// Scan is Read for a large file: it hands read the bytes as a stream, and returns read's error. The
 	// stream gives io.EOF only at the file's true end.
 	Scan(ctx context.Context, path string, read func(io.Reader) error) error
+	// Put creates or replaces a file, durably and in bounded memory, and creates its missing parents. A
+	// reader sees the old content or the new, never a part. Content that is an [io.Seeker] must be at its
+	// start, and may be read more than once.
+	Put(ctx context.Context, path string, content io.Reader) error
+	// PutIfAbsent is like Put, but leaves a file that is there untouched, and then fails with fs.ErrExist.
+	// So it may after an attempt of its own whose reply was lost. The file must have its directory to itself.
+	PutIfAbsent(ctx context.Context, path string, content io.Reader) error
+}
+
+// A FileSystem is a Store that can rename and append, of which the change log makes its fence. HDFS and
+// local disks are such.
+type FileSystem interface {
+	Store
+	// Rename moves a file or directory atomically. It replaces a file, but never a directory that
+	// has entries.
+	Rename(ctx context.Context, from, to string) error
 	// Create makes a file that must not exist, in a directory that must. On HDFS its first block
 	// has room for at least oneBlock bytes.
 	Create(ctx context.Context, path string, oneBlock int64) (Writer, error)
@@ -69,9 +86,12 @@ type Writer interface {
 
 // Info describes a file or directory.
 type Info struct {
-	Size         int64 // of a file that is still open: at least what was synced
-	ModTime      time.Time
+	Name         string    // the last element of its path
+	Size         int64     // of a file that is still open: at least what was synced
+	ModTime      time.Time // as Hadoop reports it; zero for a directory of an object store
 	Dir          bool
+	Owner        string      // a user's name; empty where files have no owner, and then Mode means nothing
+	Mode         fs.FileMode // the permissions, and fs.ModeSticky
 	ErasureCoded bool
 	Encrypted    bool // it lies in an HDFS encryption zone
 }

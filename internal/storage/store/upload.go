@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"path"
 	"time"
 )
@@ -31,19 +33,85 @@ func Discard(ctx context.Context, s Store, draft string) {
 	_ = s.RemoveAll(ctx, draft)
 }
 
-// An Upload copies bytes into a new file.
-type Upload struct {
-	Source io.ReadSeeker
-	Sync   bool // wait until they are on disk
+// Put implements [Store].
+func (l Local) Put(ctx context.Context, path string, content io.Reader) error {
+	return PutByRename(ctx, l, path, content)
 }
 
-// To writes the file, and starts over when a datanode fails.
-func (u Upload) To(ctx context.Context, s Store, file string) error {
+// PutIfAbsent implements [Store].
+func (l Local) PutIfAbsent(ctx context.Context, path string, content io.Reader) error {
+	return PutIfAbsentByRename(ctx, l, path, content)
+}
+
+// Put implements [Store].
+func (h *HDFS) Put(ctx context.Context, path string, content io.Reader) error {
+	return PutByRename(ctx, h, path, content)
+}
+
+// PutIfAbsent implements [Store].
+func (h *HDFS) PutIfAbsent(ctx context.Context, path string, content io.Reader) error {
+	return PutIfAbsentByRename(ctx, h, path, content)
+}
+
+// PutByRename is [Store.Put] for any FileSystem.
+func PutByRename(ctx context.Context, s FileSystem, file string, content io.Reader) error {
+	if err := s.MkdirAll(ctx, path.Dir(file)); err != nil {
+		return err
+	}
+	draft := DraftBeside(file)
+	err := upload{source: content, sync: true}.to(ctx, s, draft)
+	if err == nil {
+		err = s.Rename(ctx, draft, file)
+	}
+	if err != nil {
+		Discard(ctx, s, draft)
+	}
+	return err
+}
+
+// PutIfAbsentByRename is [Store.PutIfAbsent] for any FileSystem. The file arrives by a rename of its
+// directory, which cannot replace one that got there first.
+func PutIfAbsentByRename(ctx context.Context, s FileSystem, file string, content io.Reader) error {
+	home := path.Dir(file)
+	draft := DraftBeside(home)
+	err := s.MkdirAll(ctx, draft)
+	if err == nil {
+		err = upload{source: content}.to(ctx, s, path.Join(draft, path.Base(file)))
+	}
+	if err != nil {
+		Discard(ctx, s, draft)
+		return err
+	}
+	if err = s.Rename(ctx, draft, home); err == nil {
+		return nil
+	}
+	Discard(ctx, s, draft)
+	if _, statErr := s.Stat(ctx, file); statErr == nil {
+		return &fs.PathError{Op: "create", Path: file, Err: fs.ErrExist}
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("create %s: its directory holds other files", file)
+	}
+	return err
+}
+
+// An upload copies bytes into a new file.
+type upload struct {
+	source io.Reader
+	sync   bool // wait until they are on disk
+}
+
+// to writes the file. When a datanode fails it starts over, if the source can.
+func (u upload) to(ctx context.Context, s FileSystem, file string) error {
+	seeker, seekable := u.source.(io.Seeker)
 	attempts := 0
-	onDatanode := func(err error) bool { return errors.Is(err, ErrDatanode) && attempts < datanodeAttempts }
+	onDatanode := func(err error) bool { return seekable && errors.Is(err, ErrDatanode) && attempts < datanodeAttempts }
 	return Retry(ctx, datanodeSearchTimeout, onDatanode, func() error {
 		if attempts++; attempts > 1 {
 			if err := s.RemoveAll(ctx, file); err != nil {
+				return err
+			}
+			if _, err := seeker.Seek(0, io.SeekStart); err != nil {
 				return err
 			}
 		}
@@ -51,18 +119,15 @@ func (u Upload) To(ctx context.Context, s Store, file string) error {
 	})
 }
 
-func (u Upload) once(ctx context.Context, s Store, file string) error {
-	if _, err := u.Source.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
+func (u upload) once(ctx context.Context, s FileSystem, file string) error {
 	w, err := s.Create(ctx, file, 0)
 	if err != nil {
 		return err
 	}
 	defer w.Abort()
 	for buffer, done := make([]byte, copyBufferSize), false; !done; {
-		n, err := u.Source.Read(buffer)
-		if done = errors.Is(err, io.EOF); err != nil && !done {
+		n, err := u.source.Read(buffer)
+		if done = err == io.EOF; err != nil && !done {
 			return err
 		}
 		if n > 0 {
@@ -71,7 +136,7 @@ func (u Upload) once(ctx context.Context, s Store, file string) error {
 			}
 		}
 	}
-	if u.Sync {
+	if u.sync {
 		if err := w.Sync(ctx); err != nil {
 			return err
 		}

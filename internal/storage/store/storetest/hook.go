@@ -19,7 +19,7 @@ import (
 	"github.com/yarnam/yarnam/rpc"
 )
 
-// A Kind names a method of [store.Store] or [store.Writer].
+// A Kind names a method of [store.FileSystem] or [store.Writer].
 type Kind string
 
 // The kinds of operation.
@@ -55,8 +55,8 @@ func Dialer(d *rpc.Dialer, disk *Memory, hook Hook) *rpc.Dialer {
 		if disk != nil {
 			s = disk
 		}
-		if hook != nil {
-			s = hooked{s, hook}
+		if files, ok := s.(store.FileSystem); ok && hook != nil {
+			s = hooked{files, hook}
 		}
 		return s
 	})
@@ -64,7 +64,7 @@ func Dialer(d *rpc.Dialer, disk *Memory, hook Hook) *rpc.Dialer {
 }
 
 type hooked struct {
-	inner store.Store
+	inner store.FileSystem
 	hook  Hook
 }
 
@@ -83,6 +83,18 @@ func (h hooked) Stat(ctx context.Context, path string) (store.Info, error) {
 
 func (h hooked) List(ctx context.Context, dir string) ([]string, error) {
 	return hookValue(ctx, h.hook, Op{List, dir}, h.inner.List)
+}
+
+func (h hooked) ReadDir(ctx context.Context, dir string) ([]store.Info, error) {
+	return hookValue(ctx, h.hook, Op{List, dir}, h.inner.ReadDir)
+}
+
+func (h hooked) Put(ctx context.Context, path string, content io.Reader) error {
+	return store.PutByRename(ctx, h, path, content)
+}
+
+func (h hooked) PutIfAbsent(ctx context.Context, path string, content io.Reader) error {
+	return store.PutIfAbsentByRename(ctx, h, path, content)
 }
 
 func (h hooked) Read(ctx context.Context, path string) ([]byte, error) {

@@ -20,7 +20,7 @@ import (
 
 var errLeaseLost = errors.New("lease lost")
 
-// Memory is a [store.Store] in memory, with the rules of HDFS: a writer follows its file through
+// Memory is a [store.FileSystem] in memory, with the rules of HDFS: a writer follows its file through
 // renames, and loses it only when the file is seized or removed. It starts no goroutine.
 type Memory struct {
 	// Keep, if set, is asked how many of a file's n unsynced bytes survive when the file is seized
@@ -128,7 +128,7 @@ func (m *Memory) hasParent(name string) bool {
 // Stat implements [store.Store].
 func (m *Memory) Stat(ctx context.Context, name string) (info store.Info, err error) {
 	err = m.on(ctx, Op{Stat, name}, func(n *node) error {
-		info = store.Info{Size: int64(n.synced), ModTime: n.modified, Dir: n.dir}
+		info = n.info(name)
 		return nil
 	})
 	return info, err
@@ -145,6 +145,33 @@ func (m *Memory) List(ctx context.Context, dir string) (names []string, err erro
 		return nil
 	})
 	return names, err
+}
+
+func (n *node) info(name string) store.Info {
+	return store.Info{Name: path.Base(name), Size: int64(n.synced), ModTime: n.modified, Dir: n.dir}
+}
+
+// ReadDir implements [store.Store].
+func (m *Memory) ReadDir(ctx context.Context, dir string) (infos []store.Info, err error) {
+	err = m.on(ctx, Op{List, dir}, func(*node) error {
+		for _, name := range m.tree(dir)[1:] {
+			if path.Dir(name) == dir {
+				infos = append(infos, m.nodes[name].info(name))
+			}
+		}
+		return nil
+	})
+	return infos, err
+}
+
+// Put implements [store.Store].
+func (m *Memory) Put(ctx context.Context, name string, content io.Reader) error {
+	return store.PutByRename(ctx, m, name, content)
+}
+
+// PutIfAbsent implements [store.Store].
+func (m *Memory) PutIfAbsent(ctx context.Context, name string, content io.Reader) error {
+	return store.PutIfAbsentByRename(ctx, m, name, content)
 }
 
 // MkdirAll implements [store.Store].
@@ -177,7 +204,7 @@ func (m *Memory) RemoveAll(ctx context.Context, root string) error {
 	})
 }
 
-// Rename implements [store.Store].
+// Rename implements [store.FileSystem].
 func (m *Memory) Rename(ctx context.Context, from, to string) error {
 	return m.on(ctx, Op{Rename, from}, func(*node) error {
 		if !m.hasParent(to) {
@@ -215,7 +242,7 @@ func (m *Memory) Scan(ctx context.Context, name string, read func(io.Reader) err
 	return read(bytes.NewReader(data))
 }
 
-// Seize implements [store.Store].
+// Seize implements [store.FileSystem].
 func (m *Memory) Seize(ctx context.Context, name string) error {
 	return m.on(ctx, Op{Seize, name}, func(n *node) error {
 		if unsynced := len(n.data) - n.synced; unsynced > 0 && m.Keep != nil {
@@ -226,7 +253,7 @@ func (m *Memory) Seize(ctx context.Context, name string) error {
 	})
 }
 
-// Create implements [store.Store].
+// Create implements [store.FileSystem].
 func (m *Memory) Create(ctx context.Context, name string, _ int64) (store.Writer, error) {
 	w := memoryWriter{m, name, &node{leased: true, modified: time.Now()}}
 	err := m.do(ctx, Op{Create, name}, func() error {
