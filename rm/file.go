@@ -33,6 +33,26 @@ type File struct {
 	// Unpack makes Name a directory with the content of a .zip, .jar, .tar,
 	// .tar.gz or .tgz file.
 	Unpack bool
+	// Cache ships the file once, and not with each application. A Path goes to
+	// the user's cache in the staging directory, where later submissions of the same
+	// content find it. The nodes keep their copies for all the user's applications,
+	// those of a URL too. So the content outlasts the application: cache no secret.
+	Cache bool
+	// TasksOnly keeps the file out of the AM's working directory, so that the AM
+	// starts without waiting for its node to fetch and unpack it.
+	TasksOnly bool
+	// Visibility says who shares a node's copy. The default is this application
+	// alone, and [records.VisibleToUser] is the same as Cache. [records.VisibleToAll]
+	// is for a URL that everyone may read, as staged files are private.
+	Visibility records.Visibility
+}
+
+// visibility is Visibility, or what Cache makes of it.
+func (f File) visibility() records.Visibility {
+	if f.Cache {
+		return max(f.Visibility, records.VisibleToUser)
+	}
+	return f.Visibility
 }
 
 func (f File) name() string {
@@ -54,6 +74,13 @@ func validateFiles(files []File) error {
 	for i, f := range files {
 		if (f.Path == "") == (f.URL == "") {
 			return fmt.Errorf("in Files[%d], set exactly one of Path and URL", i)
+		}
+		switch {
+		case f.Visibility < records.VisibleToApplication || f.Visibility > records.VisibleToAll:
+			return fmt.Errorf("in Files[%d], there is no such thing as %v", i, f.Visibility)
+		case f.Visibility == records.VisibleToAll && f.Path != "":
+			return fmt.Errorf("in Files[%d], a staged file is private, so a node would refuse it as visible to all; "+
+				"set Cache, or put it where everyone may read it and give its URL", i)
 		}
 		if err := script.CheckFileName(f.name()); err != nil {
 			return fmt.Errorf("in Files[%d], %w; give the file another Name", i, err)

@@ -39,6 +39,11 @@ func launchContext(spec Spec, s *staged, env map[string]string) records.LaunchCo
 	}
 	lc.Commands = []string{spec.command()}
 	lc.Files = maps.Clone(s.files)
+	for _, f := range spec.Files {
+		if f.TasksOnly {
+			delete(lc.Files, f.name())
+		}
+	}
 	lc.Files[programLink] = s.program
 	if spec.Keytab != "" {
 		lc.Files[keytabLink] = s.keytab

@@ -70,6 +70,7 @@ func (c *Client) stage(ctx context.Context, spec Spec, sources []*stage.Source, 
 		return nil, err
 	}
 	for i, f := range spec.Files {
+		files[i].Visibility = f.visibility()
 		s.files[f.name()] = listed(files[i])
 	}
 	return s, nil
