@@ -7,12 +7,13 @@ import (
 	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/internal/test/amcrash"
 	"github.com/yarnam/yarnam/internal/test/hadoop"
+	"github.com/yarnam/yarnam/rm"
 )
 
 // rideOut strikes a cluster on which a log is being written and a job is running. Once repair has
@@ -21,12 +22,12 @@ import (
 func rideOut(t *testing.T, c *hadoop.Cluster, root string, strike, repair func()) {
 	ctx, files, stager, dir := bounded(t), connect(t, c), connect(t, c), root+"/tmp/"+t.Name()
 	check(t, changelog.Create(ctx, stager, dir))
-	j := startJob(ctx, t, c, dir, patience)
+	j := amcrash.Start(ctx, t, c, dial(t, c, c.User()), rm.Spec{StagingDir: dir})
 	writer, _ := count(ctx, t, files, dir, 1)
 	writer.advance(ctx, t, 10)
 
 	strike()
-	j.proceed(t)
+	j.Proceed(t)
 	content := randomBytes(1 << 20)
 	var upload errgroup.Group
 	upload.Go(func() error {
@@ -47,7 +48,7 @@ func rideOut(t *testing.T, c *hadoop.Cluster, root string, strike, repair func()
 	writer = writer.takeOver(ctx, t, connect(t, c), dir, 2) // knows nothing of the fault
 	writer.advance(ctx, t, 10)
 	writer.stop()
-	j.wantSuccess(ctx, t, 1)
+	j.WantSuccess(ctx, t, 1)
 }
 
 func testDatanodeKilled(t *testing.T, c *hadoop.Cluster) {
@@ -63,25 +64,25 @@ func testDatanodeHung(t *testing.T, c *hadoop.Cluster) {
 // NameNode by its address and so has none to fail over to. The other waits less long than the outage lasts.
 func testNameNodeOutage(t *testing.T, c *hadoop.Cluster) {
 	ctx := bounded(t)
-	impatient := startJob(ctx, t, c, "/tmp/outage", 10*time.Second)
+	impatient := amcrash.Start(ctx, t, c, dial(t, c, c.User()), rm.Spec{StagingDir: "/tmp/outage", Args: []string{"10s"}})
 	strike := func() {
 		c.Kill(t, hadoop.NN1)
-		impatient.touch(t, "go-early-0") // an exit to commit
+		impatient.Touch(t, "go-early-0") // an exit to commit
 	}
 	repair := func() {
-		await(ctx, t, "the attempt to end", func() bool { return impatient.read("error-1") != "" })
+		await(ctx, t, "the attempt to end", func() bool { return impatient.Read("error-1") != "" })
 		reviveNameNode(t, c)
 	}
 	rideOut(t, c, "hdfs://"+c.Address(hadoop.NN1), strike, repair)
 
 	for _, words := range []string{"change log hdfs://", "unavailable for 10s", c.Address(hadoop.NN1), "connection refused"} {
-		if message := impatient.read("error-1"); !strings.Contains(message, words) {
+		if message := impatient.Read("error-1"); !strings.Contains(message, words) {
 			t.Errorf("%q does not say %q", message, words)
 		}
 	}
-	impatient.wantSurvivors(ctx, t, "early-1", "early-2")
-	impatient.proceed(t)
-	impatient.wantSuccess(ctx, t, 2)
+	impatient.WantSurvivors(ctx, t, "early-1", "early-2")
+	impatient.Proceed(t)
+	impatient.WantSuccess(ctx, t, 2)
 }
 
 // reviveNameNode starts the first NameNode, and makes it active again.

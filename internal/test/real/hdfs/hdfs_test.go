@@ -13,6 +13,7 @@ import (
 
 	"github.com/yarnam/yarnam/conf"
 	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/internal/test/amcrash"
 	"github.com/yarnam/yarnam/internal/test/hadoop"
 	"github.com/yarnam/yarnam/rpc"
 )
@@ -24,7 +25,7 @@ func TestMain(m *testing.M) { hadoop.Main(m) }
 
 // TestHDFS shares one cluster.
 func TestHDFS(t *testing.T) {
-	hadoop.Build(t, amPackage)
+	hadoop.Build(t, amcrash.Package)
 	const timeout = "dfs.client.socket-timeout"
 	patient := map[string]string{timeout: "60000"}
 	c := hadoop.Use(t, hadoop.Options{
