@@ -68,6 +68,20 @@ func LoadDir(dir string) (*Config, error) {
 	return load(place{[]string{dir}, fromProgram}, os.LookupEnv)
 }
 
+// Resource reads one more file from the directories of the site files, such as ssl-client.xml. The
+// result holds that file's settings alone. If there is no such file, the error matches [fs.ErrNotExist].
+func (c *Config) Resource(name string) (*Config, error) {
+	path, ok := find(name, c.dirs)
+	if !ok {
+		return nil, fmt.Errorf("conf: no %s beside the site files: %w", name, fs.ErrNotExist)
+	}
+	l := newLoader(c.dirs)
+	if err := l.read(path); err != nil {
+		return nil, fmt.Errorf("conf: %w", err)
+	}
+	return &Config{settings: l.settings, final: l.final, dirs: c.dirs, origin: c.origin, files: l.files, lookupEnv: c.lookupEnv}, nil
+}
+
 func checkDir(dir string) error {
 	info, err := os.Stat(dir)
 	if err == nil && !info.IsDir() {

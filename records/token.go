@@ -12,6 +12,7 @@ const (
 	ContainerToken      = "ContainerToken"
 	RMDelegationToken   = "RM_DELEGATION_TOKEN"
 	HDFSDelegationToken = "HDFS_DELEGATION_TOKEN"
+	KMSDelegationToken  = "kms-dt"
 	// AppToken carries an application's own secret: see rpc.AppSecret. Hadoop only passes it on.
 	AppToken = "YARNAM_APP_TOKEN"
 )

@@ -49,7 +49,7 @@ var (
 	ErrAttemptNotFound = errors.New("no such application attempt")
 	// ErrApplicationNotFound means that the ResourceManager does not know the application.
 	ErrApplicationNotFound = errors.New("no such application")
-	// ErrInvalidRequest means that an ApplicationMaster's call is out of writeLock: a
+	// ErrInvalidRequest means that an ApplicationMaster's call is out of turn: a
 	// second registration, or a stale response id.
 	ErrInvalidRequest = errors.New("invalid request of an ApplicationMaster")
 	// ErrInvalidResource means that the cluster can never grant what was asked for.

@@ -104,6 +104,11 @@ func ParseToken(text string) (records.Token, error) {
 	return token, nil
 }
 
+// FormatToken writes a token, password included, in the form that [ParseToken] reads.
+func FormatToken(t records.Token) string {
+	return base64.RawURLEncoding.EncodeToString(appendToken(nil, t))
+}
+
 // Marshal writes tokens as a file of version 0, which every Hadoop reads.
 func Marshal(tokens ...records.Token) []byte {
 	const usualOverhead = 16 // for the file, and for each token
@@ -120,9 +125,7 @@ func Marshal(tokens ...records.Token) []byte {
 			alias += "+" + t.Kind
 		}
 		taken[alias] = true
-		for _, field := range [][]byte{[]byte(alias), t.Identifier, t.Password, []byte(t.Kind), []byte(t.Service)} {
-			b = append(appendSize(b, len(field)), field...)
-		}
+		b = appendToken(append(appendSize(b, len(alias)), alias...), t)
 	}
 	return appendSize(b, 0) // no secrets
 }

@@ -20,6 +20,13 @@ func appendSize(b []byte, size int) []byte {
 	return append(append(b, byte(vintMarker-len(digits))), digits...)
 }
 
+func appendToken(b []byte, t records.Token) []byte {
+	for _, field := range [][]byte{t.Identifier, t.Password, []byte(t.Kind), []byte(t.Service)} {
+		b = append(appendSize(b, len(field)), field...)
+	}
+	return b
+}
+
 // A reader decodes Hadoop's Writables. Once it has failed, its results mean nothing.
 type reader struct {
 	rest   []byte

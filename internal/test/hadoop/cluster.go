@@ -28,6 +28,8 @@ type Cluster struct {
 	site    settings
 	daemons map[Daemon]*daemon // fixed once the cluster is up
 
+	zooKeeperAddress, kmsPort string
+
 	ports    *ports
 	training bool // the daemons list the classes that they load
 	keepLogs atomic.Bool
@@ -77,10 +79,14 @@ func newCluster(opts Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{
+	c := &Cluster{
 		opts: opts, hadoop: hadoop, host: strings.TrimSuffix(names[0], "."),
 		daemons: map[Daemon]*daemon{}, ports: newPorts(), activeNN: NN1,
-	}, nil
+	}
+	if opts.KeyServers > 0 {
+		err = hadoop.installKMS(c.host)
+	}
+	return c, err
 }
 
 // awaitTurn queues for the machine, and leaves the turn with a new warden.
@@ -117,12 +123,12 @@ func (c *Cluster) boot() error {
 		}
 	}
 	yarn := slices.Concat(o.resourceManagers(), o.nodeManagers())
-	if o.RMHA {
+	if o.needsZooKeeper() {
 		if err := c.start(ZooKeeper); err != nil {
 			return err
 		}
 	}
-	if err := c.launch(yarn...); err != nil {
+	if err := errors.Join(c.launch(yarn...), c.launchKMS()); err != nil {
 		return err
 	}
 	if o.DataNodes > 0 {
@@ -130,7 +136,7 @@ func (c *Cluster) boot() error {
 			return err
 		}
 	}
-	if err := c.awaitReady(yarn...); err != nil {
+	if err := c.awaitReady(slices.Concat(yarn, o.keyServers())...); err != nil {
 		return err
 	}
 	_, err := c.activeRM()

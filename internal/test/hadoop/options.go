@@ -39,6 +39,12 @@ type Options struct {
 	// renewal. The default is a day, renewable.
 	TicketLifetime time.Duration
 
+	// KeyServers is the number of KMS daemons, at most 3. The site files name them all, and they hold
+	// [ZoneKey] and [ClosedKey]. With Kerberos they demand SPNEGO or a token. See [Cluster.CreateZone].
+	KeyServers int
+	// KeyServerHTTPS makes them serve HTTPS, with a certificate that only the site's ssl-client.xml trusts.
+	KeyServerHTTPS bool
+
 	// FairScheduler replaces the capacity scheduler.
 	FairScheduler bool
 	// Stock keeps Hadoop's own node heartbeat (1 s), grants per heartbeat (one)
@@ -68,11 +74,15 @@ func (o Options) validate() error {
 		return errors.New("NameNodeHA needs DataNodes")
 	case o.RMHostnames && (!o.RMHA || o.Kerberos != ""):
 		return errors.New("RMHostnames needs RMHA, without Kerberos")
+	case o.KeyServers < 0 || o.KeyServers > 3 || o.KeyServerHTTPS && o.KeyServers == 0:
+		return errors.New("KeyServers must be from 0 to 3, and KeyServerHTTPS needs one")
 	case o.TicketLifetime != 0 && o.Kerberos == "":
 		return errors.New("TicketLifetime needs Kerberos")
 	}
 	return nil
 }
+
+func (o Options) needsZooKeeper() bool { return o.RMHA || o.Kerberos != "" && o.KeyServers > 1 }
 
 func (o Options) resourceManagers() []Daemon {
 	if o.RMHA {

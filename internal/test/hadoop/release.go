@@ -43,6 +43,8 @@ const (
 	// SafeResync means that a NodeManager that rejoins a ResourceManager always heartbeats again. An older
 	// one starts that thread before it clears the flag that ends it, and is silent for good if the thread runs first.
 	SafeResync Feature = "3.3"
+	// StandaloneKMS means that the key server runs without Tomcat, as [Options.KeyServers] needs.
+	StandaloneKMS Feature = "3.3"
 	// FullQueueNames means that the capacity scheduler says "root.default", as the fair one does, for "default".
 	FullQueueNames Feature = "3.4"
 	// LongerPatience means that by default a master expires after 15 minutes rather than 10,

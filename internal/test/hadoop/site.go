@@ -25,19 +25,27 @@ type settings map[string]string
 
 // write spreads the settings over the site files of dir.
 func (s settings) write(dir string) error {
-	files := map[string]string{"core-site.xml": "", "hdfs-site.xml": "", "yarn-site.xml": "", "resource-types.xml": ""}
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		if s[key] != "" {
-			files[fileOf(key)] += fmt.Sprintf("  <property><name>%s</name><value>%s</value></property>\n",
-				html.EscapeString(key), html.EscapeString(s[key]))
-		}
+	files := map[string]settings{"core-site.xml": {}, "hdfs-site.xml": {}, "yarn-site.xml": {}, "resource-types.xml": {}, "capacity-scheduler.xml": {}}
+	for key, value := range s {
+		files[fileOf(key)][key] = value
 	}
-	for name, properties := range files {
-		if err := writeFile(filepath.Join(dir, name), "<configuration>\n"+properties+"</configuration>\n"); err != nil {
+	for name, own := range files {
+		if err := writeFile(filepath.Join(dir, name), own.xml()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// xml returns the settings as one file, without those that are empty.
+func (s settings) xml() string {
+	var properties strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		if s[key] != "" {
+			fmt.Fprintf(&properties, "  <property><name>%s</name><value>%s</value></property>\n", html.EscapeString(key), html.EscapeString(s[key]))
+		}
+	}
+	return "<configuration>\n" + properties.String() + "</configuration>\n"
 }
 
 func fileOf(key string) string {
@@ -56,15 +64,16 @@ func fileOf(key string) string {
 
 // A role is what sets one Java daemon apart from the others.
 type role struct {
-	name    Daemon
-	user    string   // whom it acts as without Kerberos; the default is [Admin]
-	args    []string // JVM options, main class, arguments
-	own     settings
-	files   map[string]string // for its directory
-	address string
-	web     string
-	ready   func(log string) bool
-	batch   bool // its threads do not preempt those that wake them
+	name      Daemon
+	user      string   // whom it acts as without Kerberos; the default is [Admin]
+	args      []string // JVM options, main class, arguments
+	own       settings
+	classPath []string          // jars that Hadoop's own lack
+	files     map[string]string // for its directory
+	address   string
+	web       string
+	ready     func(log string) bool
+	batch     bool // its threads do not preempt those that wake them
 }
 
 // configure writes the site files and defines the daemons.
@@ -75,7 +84,7 @@ func (c *Cluster) configure() error {
 		"hadoop.security.group.mapping": "org.apache.hadoop.security.ShellBasedUnixGroupsMapping",
 	}
 	maps.Copy(c.site, accessSettings())
-	roles := slices.Concat(c.configureYARN(), c.configureHDFS())
+	roles := slices.Concat(c.configureYARN(), c.configureHDFS(), c.configureKMS())
 	if c.opts.Kerberos != "" {
 		maps.Copy(c.site, c.secureSettings())
 	}
@@ -115,7 +124,7 @@ func (c *Cluster) define(r role) {
 	c.daemons[r.name] = &daemon{
 		address: r.address, web: r.web, ready: r.ready, logPath: c.path(name + ".log"),
 		command: func() *exec.Cmd {
-			cmd := c.java(cmp.Or(r.user, Admin), []string{c.path(name), c.ConfDir(), c.path("web")}, args...)
+			cmd := c.java(cmp.Or(r.user, Admin), append([]string{c.path(name), c.ConfDir(), c.path("web")}, r.classPath...), args...)
 			if r.batch {
 				return inBatch(cmd)
 			}

@@ -78,8 +78,11 @@ func (c *Cluster) configureYARN() []role {
 		nmPrefix + "resource.memory.enforced": "false",
 	})
 	var roles []role
-	if c.opts.RMHA {
+	if c.opts.needsZooKeeper() {
 		roles = append(roles, c.zooKeeper())
+	}
+	if c.opts.RMHA {
+		maps.Copy(c.site, c.rmHASettings())
 	}
 	for i, name := range c.opts.resourceManagers() {
 		roles = append(roles, c.resourceManager(i, name))
@@ -115,21 +118,24 @@ func (c *Cluster) schedulerSettings() settings {
 	return s
 }
 
-func (c *Cluster) zooKeeper() role {
-	port := c.ports.next()
-	address := net.JoinHostPort(c.host, port)
-	maps.Copy(c.site, settings{
-		"hadoop.zk.address":        address,
+func (c *Cluster) rmHASettings() settings {
+	return settings{
+		"hadoop.zk.address":        c.zooKeeperAddress,
 		"hadoop.zk.timeout-ms":     "4000",
-		rmPrefix + "zk-address":    address,
+		rmPrefix + "zk-address":    c.zooKeeperAddress,
 		rmPrefix + "zk-timeout-ms": "4000",
 		rmPrefix + "ha.enabled":    "true",
 		rmPrefix + "ha.rm-ids":     "rm1,rm2",
 		rmPrefix + "cluster-id":    "yarnam",
 		rmPrefix + "store.class":   rmPackage + "recovery.ZKRMStateStore",
-	})
+	}
+}
+
+func (c *Cluster) zooKeeper() role {
+	port := c.ports.next()
+	c.zooKeeperAddress = net.JoinHostPort(c.host, port)
 	return role{
-		name: ZooKeeper, address: address, ready: logged("binding to port"),
+		name: ZooKeeper, address: c.zooKeeperAddress, ready: logged("binding to port"),
 		args: []string{
 			"-Dzookeeper.admin.enableServer=false", "-Dzookeeper.forceSync=no", "-Dzookeeper.preAllocSize=1024",
 			"org.apache.zookeeper.server.ZooKeeperServerMain", c.path("zk", "zoo.cfg"),

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/yarnam/yarnam/internal/auth/web"
 	"github.com/yarnam/yarnam/records"
 )
 
@@ -54,12 +55,12 @@ func (c *Cursor) Copy(ctx context.Context, w io.Writer) (n int64, running bool, 
 			c.offset = 0
 		}
 		if r.start <= c.offset {
-			defer discard(r.body)
+			defer web.Discard(r.body)
 			n, err = r.copyFrom(c.offset, w)
 			c.offset += n
 			return n, err == nil && r.running(), err
 		}
-		discard(r.body)
+		web.Discard(r.body)
 		window = 2 * (r.length - c.offset) // with room for what is written meanwhile
 	}
 }

@@ -176,6 +176,7 @@ func TestAnUnknownContainerCanBeAServerError(t *testing.T) {
 }
 
 func TestHTTPS(t *testing.T) {
+	const caFileKey = "yarnam.tls.ca-file"
 	server := httptest.NewUnstartedServer(&growingLog{cutAt: -1})
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
