@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -209,20 +208,12 @@ func (h *HDFS) Seize(ctx context.Context, path string) error {
 	})
 }
 
-// Read implements [Store].
-func (h *HDFS) Read(ctx context.Context, path string) (data []byte, err error) {
-	err = h.do(ctx, "read", path, func(c *hdfs.Client) error {
-		info, err := h.stat(ctx, c, path)
-		if err != nil {
-			return err
-		}
-		if err := info.CheckPlain(); err != nil {
-			return err
-		}
-		if data, err = c.ReadFile(path); err == nil && int64(len(data)) < info.Size {
-			return fmt.Errorf("got %d of %d bytes: %w", len(data), info.Size, io.ErrUnexpectedEOF)
-		}
+// KeyProviderURI returns the KMS that the NameNode names in its server defaults, or "" if it names none.
+func (h *HDFS) KeyProviderURI(ctx context.Context) (uri string, err error) {
+	err = h.do(ctx, "get server defaults of", "/", func(c *hdfs.Client) error {
+		defaults, err := c.ServerDefaults()
+		uri = defaults.KeyProviderURI
 		return err
 	})
-	return data, err
+	return uri, err
 }

@@ -5,41 +5,38 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
-
-	"github.com/colinmarc/hdfs/v2"
 )
 
 // Scan implements [Store].
-func (Local) Scan(ctx context.Context, path string, read func(io.Reader) error) error {
+func (l Local) Scan(ctx context.Context, path string, read func(io.Reader) error) error {
+	return scan(ctx, l, path, read)
+}
+
+// OpenAt implements [Store].
+func (Local) OpenAt(ctx context.Context, path string, offset int64) (io.ReadCloser, error) {
 	if err := ctx.Err(); err != nil {
-		return err
+		return nil, err
 	}
 	file, err := os.Open(native(path))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer file.Close()
-	return read(&scanner{ctx: ctx, file: file})
+	return struct {
+		io.Reader
+		io.Closer
+	}{&scanner{ctx: ctx, file: io.NewSectionReader(file, offset, math.MaxInt64-offset)}, file}, nil
 }
 
-// Scan implements [Store].
-func (h *HDFS) Scan(ctx context.Context, path string, read func(io.Reader) error) error {
-	return h.do(ctx, "read", path, func(c *hdfs.Client) error {
-		info, err := h.stat(ctx, c, path)
-		if err != nil {
-			return err
-		}
-		if err := info.CheckPlain(); err != nil {
-			return err
-		}
-		file, err := c.Open(path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		return read(&scanner{ctx: ctx, file: file, least: info.Size})
-	})
+// scan is [Store.Scan] by way of [Store.OpenAt].
+func scan(ctx context.Context, s Store, path string, read func(io.Reader) error) error {
+	stream, err := s.OpenAt(ctx, path, 0)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	return read(stream)
 }
 
 // A scanner reads a file until its context ends. It returns io.EOF only at the true end of the file.

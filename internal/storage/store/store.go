@@ -47,6 +47,9 @@ type Store interface {
 	// Scan is Read for a large file: it hands read the bytes as a stream, and returns read's error. The
 	// stream gives io.EOF only at the file's true end.
 	Scan(ctx context.Context, path string, read func(io.Reader) error) error
+	// OpenAt is Scan as a stream that starts at an offset, and that the caller closes. It is empty if the offset is
+	// at or past the file's end. ctx governs the stream too.
+	OpenAt(ctx context.Context, path string, offset int64) (io.ReadCloser, error)
 	// Put creates or replaces a file, durably and in bounded memory, and creates its missing parents. A
 	// reader sees the old content or the new, never a part. Content that is an [io.Seeker] must be at its
 	// start, and may be read more than once.

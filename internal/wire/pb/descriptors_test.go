@@ -24,8 +24,10 @@ const reference = "3.4.2"
 
 func TestMessagesMatchHadoop(t *testing.T) {
 	ours, theirs := declarations{}, hadoopDeclarations(t)
-	protoregistry.GlobalFiles.RangeFilesByPackage("yarnam", func(file protoreflect.FileDescriptor) bool {
-		ours.addFile(file)
+	protoregistry.GlobalFiles.RangeFiles(func(file protoreflect.FileDescriptor) bool {
+		if strings.HasPrefix(file.Path(), "yarnam/") {
+			ours.addFile(file)
+		}
 		return true
 	})
 	if len(ours) == 0 {
@@ -60,7 +62,7 @@ func hadoopDeclarations(t *testing.T) declarations {
 		"ipc.protobuf.ProtobufRpcEngine2Protos", "yarn.proto.YarnSecurityTokenProtos",
 		"yarn.proto.ApplicationMasterProtocol", "yarn.proto.ApplicationClientProtocol",
 		"yarn.proto.ContainerManagementProtocol", "yarn.proto.ResourceTracker",
-		"hdfs.protocol.proto.ClientNamenodeProtocolProtos",
+		"hdfs.protocol.proto.ClientNamenodeProtocolProtos", "hdfs.protocol.proto.DataTransferProtos",
 	} {
 		if strings.HasPrefix(hadoop.Version(), "2.") {
 			class = strings.Replace(class, "Engine2", "Engine", 1)

@@ -105,6 +105,12 @@ func (h hooked) Scan(ctx context.Context, path string, read func(io.Reader) erro
 	return h.hook(ctx, Op{Read, path}, func() error { return h.inner.Scan(ctx, path, read) })
 }
 
+func (h hooked) OpenAt(ctx context.Context, path string, offset int64) (io.ReadCloser, error) {
+	return hookValue(ctx, h.hook, Op{Read, path}, func(ctx context.Context, path string) (io.ReadCloser, error) {
+		return h.inner.OpenAt(ctx, path, offset)
+	})
+}
+
 func (h hooked) MkdirAll(ctx context.Context, dir string) error {
 	return h.hook(ctx, Op{MkdirAll, dir}, func() error { return h.inner.MkdirAll(ctx, dir) })
 }

@@ -242,6 +242,15 @@ func (m *Memory) Scan(ctx context.Context, name string, read func(io.Reader) err
 	return read(bytes.NewReader(data))
 }
 
+// OpenAt implements [store.Store].
+func (m *Memory) OpenAt(ctx context.Context, name string, offset int64) (io.ReadCloser, error) {
+	data, err := m.Read(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return io.NopCloser(bytes.NewReader(data[min(offset, int64(len(data))):])), nil
+}
+
 // Seize implements [store.FileSystem].
 func (m *Memory) Seize(ctx context.Context, name string) error {
 	return m.on(ctx, Op{Seize, name}, func(n *node) error {
