@@ -51,8 +51,9 @@ func (t *Task) Reinitialize(ctx context.Context, cmd launch.Command, autoCommit 
 	}); err != nil {
 		return err
 	}
-	lc, err := t.m.launchContext(running, cmd)
+	lc, err := cmd.Build(running.Container.Resource)
 	if err == nil {
+		t.m.addDefaults(&lc, running)
 		err = h.Reinitialize(ctx, lc, autoCommit)
 	}
 	return t.wrap("reinitialize", err)

@@ -31,6 +31,7 @@ type driver struct {
 	updates  map[records.ContainerID]*outcome
 	handles  map[records.ContainerID]*nm.Handle // that the caller has been given
 	launches launchQueue
+	commands commandCache
 	journal  journal
 
 	listeners map[listener]struct{}
@@ -102,12 +103,11 @@ func (d *driver) setTimer() {
 // request gives the core an input, and carries out all that follows from it.
 func (d *driver) request(in core.Input) error {
 	err := d.step(in)
-	for len(d.followUps) > 0 { // a step may add more
-		next := d.followUps[0]
-		d.followUps = d.followUps[1:]
-		_ = d.step(next) // none is a caller's request
+	for i := 0; i < len(d.followUps); i++ { // a step may add more
+		_ = d.step(d.followUps[i]) // none is a caller's request
 	}
-	d.followUps = nil
+	clear(d.followUps)
+	d.followUps = d.followUps[:0]
 	return err
 }
 

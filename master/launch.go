@@ -2,12 +2,14 @@ package master
 
 import (
 	"context"
+	"maps"
+	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/yarnam/yarnam/internal/wire/convert"
 	"github.com/yarnam/yarnam/internal/wire/script"
 	"github.com/yarnam/yarnam/master/internal/core"
-	"github.com/yarnam/yarnam/nm/launch"
 	"github.com/yarnam/yarnam/records"
 )
 
@@ -18,6 +20,41 @@ type launchQueue struct {
 	// The members of a group are prepared in a row, and share one list of their peers.
 	peers     []Try
 	firstPeer *core.TryInfo
+}
+
+// A commandCache lets tasks in a row that run the same command, as copies of one job do, share it and
+// its launch context.
+type commandCache struct {
+	latest *command // to be given to Start
+
+	built   *command
+	size    records.Resource
+	context records.LaunchContext // of built in a container of that size
+}
+
+// share returns the command of a member.
+func (c *commandCache) share(m *Member) *command {
+	if m.LaunchFunc != nil {
+		return &command{build: m.LaunchFunc}
+	}
+	if c.latest == nil || !reflect.DeepEqual(&c.latest.fixed, &m.Launch) {
+		c.latest = &command{fixed: m.Launch}
+	}
+	return c.latest
+}
+
+// build returns a launch context whose maps are the caller's to change.
+func (c *commandCache) build(cmd *command, size records.Resource) (records.LaunchContext, error) {
+	if cmd != c.built || !size.Equal(c.size) {
+		lc, err := cmd.fixed.Build(size)
+		if err != nil {
+			return lc, err
+		}
+		c.built, c.size, c.context = cmd, size, lc
+	}
+	lc := c.context
+	lc.Env, lc.Files, lc.Tokens = maps.Clone(lc.Env), maps.Clone(lc.Files), slices.Clip(lc.Tokens)
+	return lc, nil
 }
 
 // A launchCall is one call of a LaunchFunc.
@@ -31,7 +68,9 @@ type launchCall struct {
 func (d *driver) prepare(e core.Prepare) {
 	t, q := facade(e.Try.Task), &d.launches
 	if t.command.build == nil {
-		d.followUp(d.prepared(publicTry(e.Try), t.command.fixed))
+		try := publicTry(e.Try)
+		lc, err := d.commands.build(t.command, try.Container.Resource)
+		d.followUp(d.prepared(try, lc, err))
 		return
 	}
 	call := &launchCall{try: e.Try, build: t.command.build}
@@ -66,31 +105,28 @@ func (d *driver) callLaunchFunc() {
 	m.workers.Go(func() {
 		defer cancel()
 		m.post((*driver).callLaunchFunc)
-		in := core.Prepared{ID: try.Container.ID}
-		if cmd, err := build(ctx, try); err != nil {
-			in.Err = err
-		} else {
-			in = m.prepared(try, cmd)
+		var lc records.LaunchContext
+		cmd, err := build(ctx, try)
+		if err == nil {
+			lc, err = cmd.Build(try.Container.Resource)
 		}
-		m.reply(in.ID, in)
+		m.reply(try.Container.ID, m.prepared(try, lc, err))
 	})
 }
 
-func (m *Master) prepared(try Try, cmd launch.Command) core.Prepared {
-	lc, err := m.launchContext(try, cmd)
-	return core.Prepared{ID: try.Container.ID, Context: lc, Err: err}
+// prepared answers a Prepare with a command's launch context, or with why that could not be built.
+func (m *Master) prepared(try Try, lc records.LaunchContext, err error) core.Prepared {
+	if err != nil {
+		return core.Prepared{ID: try.Container.ID, Err: err}
+	}
+	m.addDefaults(&lc, try)
+	return core.Prepared{ID: try.Container.ID, Context: &lc}
 }
 
-// launchContext builds the launch context with which a try runs cmd.
-func (m *Master) launchContext(try Try, cmd launch.Command) (records.LaunchContext, error) {
-	lc, err := cmd.Build(try.Container.Resource)
-	if err != nil {
-		return lc, err
-	}
-	// Adding to lc, which is ours, spares a copy and a check by each With method.
-	m.submission.AddTo(&lc)
+// addDefaults adds what every try gets. Adding it to lc, which is ours, spares a copy and a check by each With method.
+func (m *Master) addDefaults(lc *records.LaunchContext, try Try) {
+	m.submission.AddTo(lc)
 	lc.Env[EnvTask], lc.Env[EnvTry] = script.Value(try.Task), strconv.Itoa(try.Number)
-	return lc, nil
 }
 
 func publicTry(info *core.TryInfo) Try {

@@ -21,7 +21,7 @@ func (m *Master) reply(id records.ContainerID, in core.Input) {
 
 func (d *driver) startContainer(e core.StartContainer) {
 	m, id := d.Master, e.Container.ID
-	d.cancels[id] = m.nm.StartAsync(e.Container, e.Context, func(_ *nm.Handle, err error) {
+	d.cancels[id] = m.nm.StartAsync(e.Container, *e.Context, func(_ *nm.Handle, err error) {
 		m.reply(id, startReplied(id, err))
 		if err == nil {
 			m.am.Hurry() // many tasks end at once, for good or ill

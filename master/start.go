@@ -75,7 +75,7 @@ func (d *driver) start(in core.Start, members []Member, refusal error) (*Task, e
 	for i, t := range unit.Tasks() {
 		// No try is prepared before a commit, so these come in time.
 		if t := facade(t); err == nil && t.command == nil && t.view.Load().State != core.Ended {
-			t.command = &command{members[i].Launch, members[i].LaunchFunc}
+			t.command = d.commands.share(&members[i])
 		}
 	}
 	if in.Group == "" {

@@ -26,7 +26,7 @@ type Task struct {
 	command *command
 }
 
-// A command is what a task's tries run. One of its fields is set.
+// A command is what the tries of some tasks run. One of its fields is set, and neither changes.
 type command struct {
 	fixed launch.Command
 	build LaunchFunc

@@ -17,7 +17,7 @@ import (
 // A queuedStart is a copy of the arguments of a start, from which the request is built when it is
 // sent. The starts of a burst differ in little, so each shares what it can with an earlier one.
 type queuedStart struct {
-	token records.Token
+	token *pb.Token
 	rest  *pb.ContainerLaunchContext // all but the commands and the environment; never changed
 	texts *texts
 	edits []edit // turn texts into this start's
@@ -26,8 +26,9 @@ type queuedStart struct {
 
 // texts holds the commands and the environment of a launch context. It is never changed.
 type texts struct {
-	names  []string // of the variables, sorted
-	values []string // of the variables, followed by the commands
+	names  []string              // of the variables, sorted
+	values []string              // of the variables, followed by the commands
+	env    []*pb.StringStringMap // the variables' wire form
 }
 
 // An edit replaces all of one value but its first head and last tail bytes.
@@ -55,7 +56,7 @@ func (c *launchCache) queue(token records.Token, what records.LaunchContext) (*q
 	if err != nil {
 		return nil, err
 	}
-	q := &queuedStart{token: cloneToken(token), rest: rest.to, texts: c.textsLike(what)}
+	q := &queuedStart{token: convert.TokenToPB(token), rest: rest.to, texts: c.textsLike(what)}
 	q.size = rest.size + len(token.Identifier) + len(token.Password) + len(token.Kind) + len(token.Service)
 	edits := make([]edit, 0, 8) // on the stack; only an exact copy is kept
 	for i, shared := range q.texts.values {
@@ -96,8 +97,11 @@ func (c *launchCache) textsLike(what records.LaunchContext) *texts {
 		return t
 	}
 	names := slices.Sorted(maps.Keys(what.Env))
-	values := convert.All(names, func(name string) string { return what.Env[name] })
-	return c.texts.add(&texts{names, append(values, what.Commands...)})
+	t = &texts{names: names, values: append(convert.All(names, func(name string) string { return what.Env[name] }), what.Commands...)}
+	for i := range names {
+		t.env = append(t.env, &pb.StringStringMap{Key: &t.names[i], Value: &t.values[i]})
+	}
+	return c.texts.add(t)
 }
 
 func editOf(index int, old, own string) edit {
@@ -114,19 +118,20 @@ func editOf(index int, old, own string) edit {
 
 // request builds the start's entry in a call of startContainers.
 func (q *queuedStart) request() *pb.StartContainerRequest {
-	names, values := q.texts.names, slices.Clone(q.texts.values)
+	t := q.texts
+	env, commands := slices.Clone(t.env), slices.Clone(t.values[len(t.names):])
 	for _, e := range q.edits {
-		old := values[e.index]
-		values[e.index] = old[:e.head] + e.middle + old[len(old)-e.tail:]
-	}
-	env := make([]*pb.StringStringMap, len(names))
-	for i := range names {
-		env[i] = &pb.StringStringMap{Key: &names[i], Value: &values[i]}
+		old := t.values[e.index]
+		if own := old[:e.head] + e.middle + old[len(old)-e.tail:]; e.index < len(env) {
+			env[e.index] = &pb.StringStringMap{Key: &t.names[e.index], Value: new(own)}
+		} else {
+			commands[e.index-len(env)] = own
+		}
 	}
 	return &pb.StartContainerRequest{
-		ContainerToken: convert.TokenToPB(q.token),
+		ContainerToken: q.token,
 		ContainerLaunchContext: &pb.ContainerLaunchContext{
-			Command:               values[len(names):],
+			Command:               commands,
 			Environment:           env,
 			LocalResources:        q.rest.GetLocalResources(),
 			Tokens:                q.rest.GetTokens(),

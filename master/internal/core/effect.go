@@ -53,7 +53,7 @@ type (
 	// StartContainer has a node run a launch context.
 	StartContainer struct {
 		Container records.Container
-		Context   records.LaunchContext
+		Context   *records.LaunchContext
 	}
 	// WatchLaunch asks to hear when a container's process has begun.
 	WatchLaunch struct {

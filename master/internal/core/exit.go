@@ -57,7 +57,7 @@ func (c *Core) complete(tr *try, reported records.Exit) {
 	c.judgeNode(tr.Node(), exit)
 	t.ending = &Ending{Try: tr.TryInfo, Exit: exit, Time: c.now}
 
-	var ch change
+	ch := change{make([]changelog.Record, 0, 2), make([]action, 0, 2)} // the task's end usually follows
 	ch.record(changelog.ContainerRemoved{ID: tr.ID(), Exit: exit, Time: c.now})
 	ch.then(t.ending)
 	c.commit(c.tryEnded(t.unit, exit, ch))

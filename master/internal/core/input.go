@@ -48,7 +48,7 @@ type (
 	// Prepared answers [Prepare].
 	Prepared struct {
 		ID      records.ContainerID
-		Context records.LaunchContext
+		Context *records.LaunchContext
 		Err     error
 	}
 )

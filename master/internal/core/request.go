@@ -52,10 +52,11 @@ func (in Start) apply(c *Core) error {
 }
 
 func (c *Core) addUnit(group, version string, names ...string) *Unit {
-	u := &Unit{label: c.shared.label(label{group, version}), tasks: make([]*Task, len(names))}
+	u := newUnit(len(names))
+	u.label = c.shared.label(label{group, version})
 	for i, name := range names {
 		c.stats.Known++
-		u.tasks[i] = &Task{name: name, unit: u, order: c.stats.Known}
+		*u.tasks[i] = Task{name: name, unit: u, order: c.stats.Known}
 		c.tasks[name] = u.tasks[i]
 	}
 	if group != "" {

@@ -27,6 +27,21 @@ type Unit struct {
 	stopRequested bool // by the caller
 }
 
+// newUnit returns a unit of blank tasks. A lone task and its unit are one object for the garbage collector.
+func newUnit(tasks int) *Unit {
+	first := new(struct {
+		unit  Unit
+		task  Task
+		tasks [1]*Task
+	})
+	first.tasks[0] = &first.task
+	u := &first.unit
+	for u.tasks = first.tasks[:]; len(u.tasks) < tasks; {
+		u.tasks = append(u.tasks, &Task{})
+	}
+	return u
+}
+
 // A label is what a unit is known by, beside the names of its tasks.
 type label struct {
 	group   string // empty for a lone task
