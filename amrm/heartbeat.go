@@ -70,7 +70,7 @@ func (c *Client) heartbeat() error {
 	if err != nil {
 		return err
 	}
-	request, reply := callToPB(call), &pb.AllocateResponse{}
+	request, reply := callToPB(call), &convert.AllocateReply{Names: c.names}
 	request.Progress = &progress
 	if url != "" {
 		request.TrackingUrl = &url
@@ -78,7 +78,7 @@ func (c *Client) heartbeat() error {
 	began := time.Now()
 	_, err = c.call(c.ctx, "allocate", request, reply)
 	c.dialer.Hooks().Heartbeat(rpc.HeartbeatInfo{
-		Released: len(request.GetRelease()), Granted: len(reply.GetAllocatedContainers()), Completed: len(reply.GetCompletedContainerStatuses()),
+		Released: len(request.GetRelease()), Granted: len(reply.Granted), Completed: len(reply.Completed),
 		Duration: time.Since(began), Err: err,
 	})
 	switch {
@@ -108,17 +108,17 @@ func (c *Client) call(ctx context.Context, method string, request, reply proto.M
 	return repeated, err
 }
 
-func isCommand(reply *pb.AllocateResponse, command pb.AMCommand) bool {
+func isCommand(reply *convert.AllocateReply, command pb.AMCommand) bool {
 	return reply.AMCommand != nil && reply.GetAMCommand() == command
 }
 
-func (c *Client) accept(m *pb.AllocateResponse, constrained bool) {
+func (c *Client) accept(m *convert.AllocateReply, constrained bool) {
 	c.storeNodeTokens(m.GetNmTokens())
 	if token := convert.TokenFromPB(m.GetAmRmToken()); !token.IsZero() {
 		token.Kind = records.AMRMToken
 		c.dialer.Credentials().AddToken(token)
 	}
-	reply := replyFromPB(m, c.names)
+	reply := replyFromPB(m)
 	c.do(func(now time.Time) {
 		c.table.Accept(now, reply)
 		c.collector.update(m.GetCollectorInfo())

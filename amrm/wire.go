@@ -130,12 +130,12 @@ func updateToPB(u asks.Update) *pb.UpdateContainerRequest {
 	return m
 }
 
-func replyFromPB(m *pb.AllocateResponse, names convert.Names) asks.Reply {
+func replyFromPB(m *convert.AllocateReply) asks.Reply {
 	return asks.Reply{
 		ResponseID:  m.GetResponseId(),
-		Granted:     convert.All(m.GetAllocatedContainers(), names.ContainerFromPB),
-		Completed:   convert.All(m.GetCompletedContainerStatuses(), convert.CompletionFromPB),
-		Survivors:   convert.All(m.GetContainersFromPreviousAttempts(), names.ContainerFromPB),
+		Granted:     m.Granted,
+		Completed:   m.Completed,
+		Survivors:   convert.All(m.GetContainersFromPreviousAttempts(), convert.ContainerFromPB),
 		Updated:     convert.All(m.GetUpdatedContainers(), updateResultFromPB),
 		NotUpdated:  convert.All(m.GetUpdateErrors(), updateErrorFromPB),
 		Rejected:    convert.All(m.GetRejectedSchedulingRequests(), rejectionFromPB),

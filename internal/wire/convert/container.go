@@ -82,17 +82,14 @@ func isKillCode(code int32) bool {
 	return killedForLogs <= code && code <= preempted
 }
 
-// CompletionFromPB converts a status that the ResourceManager lists as complete. The result has the
-// id and an exit, whatever the status says of its state, and nothing else.
-func CompletionFromPB(m *pb.ContainerStatus) records.ContainerStatus {
-	return records.ContainerStatus{ID: ContainerIDFromPB(m.GetContainerId()), State: records.ContainerComplete, Exit: ExitFromPB(m)}
-}
-
 // ExitFromPB returns the exit in the status of a container that is known to be complete.
 func ExitFromPB(m *pb.ContainerStatus) records.Exit {
-	diagnostics := m.GetDiagnostics()
+	return newExit(int(m.GetExitStatus()), m.GetDiagnostics())
+}
+
+func newExit(code int, diagnostics string) records.Exit {
 	if diagnostics == pb.Default_ContainerStatus_Diagnostics {
 		diagnostics = ""
 	}
-	return records.NewExit(int(m.GetExitStatus()), diagnostics)
+	return records.NewExit(code, diagnostics)
 }

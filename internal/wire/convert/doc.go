@@ -2,7 +2,7 @@
 //
 // For a type X there is XToPB and XFromPB. Every FromPB function accepts nil, and messages with
 // unset fields, and treats an unset field as Hadoop does. Results may share byte and string
-// slices with the argument.
+// slices with the argument. [AllocateReply] goes from the wire to records without the messages.
 package convert
 
 // All applies a conversion to each element. It returns nil for none.

@@ -101,10 +101,22 @@ func CutMessage(frame []byte, m proto.Message) (rest []byte, err error) {
 	if n < 0 {
 		return nil, fmt.Errorf("%w: a frame ends before its %s does", ErrMalformed, proto.MessageName(m).Name())
 	}
-	if err := proto.Unmarshal(data, m); err != nil {
+	if err := decode(data, m); err != nil {
 		return nil, fmt.Errorf("%w: %s: %w", ErrMalformed, proto.MessageName(m).Name(), err)
 	}
 	return frame[n:], nil
+}
+
+// A Decoder is a message that has a quicker way to decode itself. It must keep no reference to data.
+type Decoder interface {
+	DecodeWire(data []byte) error
+}
+
+func decode(data []byte, m proto.Message) error {
+	if d, ok := m.(Decoder); ok {
+		return d.DecodeWire(data)
+	}
+	return proto.Unmarshal(data, m)
 }
 
 // AppendFrame appends a frame of a header and the messages that are encoded in body.
