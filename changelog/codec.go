@@ -117,6 +117,7 @@ func (e *encoder) encodeContainer(c Container) *logpb.Container {
 		Grace:       int64(c.Grace),
 		RunLimit:    int64(c.RunLimit),
 		Began:       encodeTime(c.Began),
+		Result:      c.Result,
 	}
 	if c.Failure != nil {
 		e.container.Failure = new(encoder).encodeExit(*c.Failure) // a task's own exit has the room in e
@@ -138,6 +139,7 @@ func decodeContainer(m *logpb.Container) Container {
 		Grace:       time.Duration(m.GetGrace()),
 		RunLimit:    time.Duration(m.GetRunLimit()),
 		Began:       decodeTime(m.GetBegan()),
+		Result:      m.GetResult(),
 	}
 	if m.GetFailure() != nil {
 		c.Failure = new(decodeExit(m.GetFailure()))

@@ -102,6 +102,7 @@ func history() [][]Record {
 	failure := records.Exit{Reason: records.ExitPreempted, Code: -102, Diagnostics: "not UTF-8: \xff"}
 	limited := container(1, "a")
 	limited.RunLimit, limited.Began, limited.Failure = time.Hour, time.Unix(1700000001, 0), &records.Exit{Reason: records.ExitOverTime, Diagnostics: "late"}
+	limited.Result = "not UTF-8: \xff"
 	counts := Retries{Failures: 1, Interruptions: 2, BackoffFrom: 1, Since: time.Unix(1700000002, 0)}
 	return [][]Record{
 		{ContainerAdded{limited}, ContainerAdded{container(2, "b")}, ContainerAdded{container(3, "")}},

@@ -14,6 +14,7 @@ import (
 func TestLedgerKeepsEveryField(t *testing.T) {
 	c := container(1, "a")
 	c.RunLimit, c.Began, c.Failure = time.Hour, time.Unix(7, 8), &records.Exit{Code: 1}
+	c.Result = "result"
 	want := Task{
 		Name: "a", Version: "v2", Retries: Retries{Failures: 1}, Last: c, Exit: records.Exit{Code: 2}, Exited: time.Unix(9, 10),
 		StopRequested: true, Outcome: Failed, Cause: "cause",

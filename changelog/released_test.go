@@ -41,6 +41,7 @@ func TestReleasedLogsAreUnchanged(t *testing.T) {
 		"format-1/epoch-2-2-9f3c51d07ab4e268/segment-2-1": "fb538ce602f3922a1eafbc5e3c262b24a406a536f1a896720fbe55b21134cb89",
 
 		"format-1-limits/epoch-1-1-71e9ffc046ad53ec/segment-1-1": "0d47575af67e5cad2718d6ec28681c7ea451d76d6d0e3d283d55ac8c4b602c9b",
+		"format-1-result/epoch-1-1-6a49d857e30bf6c4/segment-1-1": "859e120f6d6c9812aa9a4d0cc65e81a240f845c52ce3f4a73198e08f9fb59273",
 
 		tornEpoch + "segment-2-9":  "64081b6200d0801d5339fedfa49e91b1d68a113f861fb64e485ed18ce08966f1",
 		tornEpoch + "segment-2-10": "7ae01e2c44849295e6f3ec81237728924d3597e38b133ab75e8a29992fcaa71b",
@@ -59,6 +60,7 @@ func TestReleasedLogsAreUnchanged(t *testing.T) {
 func TestReleasedLogOpensWhole(t *testing.T) {
 	opensWhole(t, "format-1-torn", tornState())
 	opensWhole(t, "format-1-limits", limitsState())
+	opensWhole(t, "format-1-result", resultState())
 }
 
 func opensWhole(t *testing.T, name string, want changelog.State) {
@@ -157,6 +159,12 @@ func limitsState() changelog.State {
 		Retries: changelog.Retries{Failures: 2, Interruptions: 3, BackoffFrom: 4, Since: time.Unix(1700000000, 2)},
 	}
 	return s
+}
+
+func resultState() changelog.State {
+	last := changelog.Container{ID: records.ContainerID{ID: 1}, Task: "done", Try: 1, Result: "any bytes: \x00\xff"}
+	done := changelog.Task{Name: "done", Last: last, Exit: records.Exit{Reason: records.ExitSucceeded}, Outcome: changelog.Succeeded}
+	return changelog.State{Tasks: map[string]changelog.Task{"done": done}}
 }
 
 func TestReleasedLogsHoldEveryField(t *testing.T) {

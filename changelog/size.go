@@ -16,7 +16,7 @@ func containerTexts(c *packedContainer) int64 {
 		return 0
 	}
 	node := c.node.Value()
-	size := len(node.id.Host) + len(node.http) + len(c.task) + len(c.version) + len(c.shape.Value().spread)
+	size := len(node.id.Host) + len(node.http) + len(c.task) + len(c.version) + len(c.result) + len(c.shape.Value().spread)
 	if c.failure != nil {
 		size += len(c.failure.Diagnostics)
 	}

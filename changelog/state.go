@@ -35,6 +35,8 @@ type Container struct {
 	Began    time.Time     // when its process was first seen to run, if that has been noted
 	// Failure, unless nil, says that the container is to be stopped and has failed, whatever its exit.
 	Failure *records.Exit
+	// Result is what its process has returned so far, which may be any bytes.
+	Result string
 }
 
 // A Task is what the log knows of a named piece of work.

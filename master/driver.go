@@ -38,6 +38,7 @@ type driver struct {
 	waiters   map[*Task]map[waiter]struct{}
 	dones     map[*Task]chan struct{} // made on demand, as most tasks need none
 
+	result      []byte // for the client
 	progress    float64
 	ownProgress bool // the caller reports it
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/yarnam/yarnam/internal/storage/rendezvous"
 	"github.com/yarnam/yarnam/master/internal/core"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
@@ -44,8 +45,8 @@ func (m *Master) finishing() *finishingError {
 
 // Finish ends the application with the given verdict, and waits for the
 // ResourceManager to confirm it. YARN then stops whatever still runs. Only
-// after that are the change log and the staged files deleted; a failure to
-// delete them is logged. Finish may be called again, after a failure too, but
+// after that are the change log and the staged files deleted, all but a result from
+// [Master.SetResult]; a failure to delete them is logged. Finish may be called again, after a failure too, but
 // the first verdict stands. Call [Master.Close] afterwards. A handler on the
 // [Server] may pass its own context, although that ends with the master.
 //
@@ -91,6 +92,9 @@ func (m *Master) unregister(ctx context.Context, f *finishingError) error {
 	if err := m.checkFence(ctx); err != nil {
 		return err
 	}
+	if err := m.storeResult(ctx); err != nil {
+		return err
+	}
 	m.clearLiveTrackingURL()
 	if err := m.am.Finish(ctx, f.status, f.diagnostics); err != nil {
 		return err
@@ -123,8 +127,15 @@ func (m *Master) cleanUp(ctx context.Context) {
 		if dir == "" {
 			continue
 		}
-		if err := m.fs.RemoveAll(ctx, dir); err != nil {
+		if err := m.remove(ctx, dir); err != nil {
 			m.log.Warn("could not delete a finished application's files", zap.String("dir", dir), zap.Error(err))
 		}
 	}
+}
+
+func (m *Master) remove(ctx context.Context, dir string) error {
+	if dir == m.submission.StagingDir && len(m.last.result) > 0 {
+		return rendezvous.RemoveAllButResult(ctx, m.fs, dir)
+	}
+	return m.fs.RemoveAll(ctx, dir)
 }

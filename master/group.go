@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-
-	"github.com/yarnam/yarnam/master/internal/core"
 )
 
 // MaxGroupSize is the most members that a group may have, as all of them go
@@ -48,7 +46,7 @@ func (g *Group) Stop(ctx context.Context) error { return g.tasks[0].Stop(ctx) }
 
 // Forget frees the names of the group and its members, as [Task.Forget] does.
 func (g *Group) Forget(ctx context.Context) error {
-	if err := g.tasks[0].m.logged(ctx, core.Forget{Unit: g.tasks[0].core.Unit()}); err != nil {
+	if err := g.tasks[0].m.forget(ctx, g.tasks[0].core.Unit()); err != nil {
 		return fmt.Errorf("master: forget group %s: %w", g.Name(), err)
 	}
 	return nil

@@ -33,6 +33,8 @@ func (c *commit) weight() (total int) {
 		switch total += perRecord; r := r.(type) {
 		case changelog.Put:
 			total += perValueByte * len(r.Value)
+		case changelog.ContainerAdded:
+			total += len(r.Container.Result)
 		case changelog.GroupChanged:
 			total += len(r.Group.Members) * changelog.MaxNameLen
 		}

@@ -19,9 +19,9 @@ func (d *driver) stateSize() int64 {
 	return d.changes.Size() + runningTaskSize*int64(d.core.Stats().Now[core.Pending])
 }
 
-// checkRoom fails if so many new tasks would take the state past its limit.
-func (d *driver) checkRoom(tasks int) error {
-	size := d.stateSize() + runningTaskSize*int64(tasks)
+// checkRoom fails if so many more bytes would take the state past its limit.
+func (d *driver) checkRoom(more int64) error {
+	size := d.stateSize() + more
 	if d.changes != nil && size > d.stateLimit {
 		return logsize.Refusal(changelog.ErrTooLarge, size, d.stateLimit)
 	}

@@ -52,6 +52,9 @@ type Master struct {
 	last      *driver       // as it was then
 }
 
+// Format prints the attempt's id, whatever the verb, and so keeps commands and tokens out of any output.
+func (m *Master) Format(f fmt.State, _ rune) { _, _ = fmt.Fprint(f, "master of ", m.attempt) }
+
 // Attempt returns the id of this attempt, which holds that of the application.
 func (m *Master) Attempt() records.AttemptID { return m.attempt }
 

@@ -63,7 +63,7 @@ func (m *Master) start(ctx context.Context, in core.Start, members []Member, inv
 
 func (d *driver) start(in core.Start, members []Member, refusal error) (*Task, error) {
 	if d.core.Known(in) == nil {
-		if err := cmp.Or(d.checkRoom(len(members)), refusal); err != nil {
+		if err := cmp.Or(d.checkRoom(runningTaskSize*int64(len(members))), refusal); err != nil {
 			return nil, err
 		}
 	}

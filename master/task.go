@@ -96,7 +96,7 @@ func (t *Task) Stop(ctx context.Context) error {
 // If that try is over, or is not yet in [Task.Status], Fail returns [ErrNotRunning], so a late verdict
 // never hits a successor. If the try is being stopped already, that earlier cause stands.
 func (t *Task) Fail(ctx context.Context, try int, reason string) error {
-	return t.wrap("fail", t.m.logged(ctx, core.Fail{Task: t.core, Try: try, Reason: reason}))
+	return t.wrap("fail", t.m.logged(ctx, func(d *driver) error { return d.request(core.Fail{Task: t.core, Try: try, Reason: reason}) }))
 }
 
 // Forget drops an ended task from the master and the log, so that its name can
@@ -109,17 +109,21 @@ func (t *Task) Forget(ctx context.Context) error {
 	if t.group != nil {
 		return t.wrap("forget", fmt.Errorf("it is a member of group %s; forget the group", t.group.Name()))
 	}
-	return t.wrap("forget", t.m.logged(ctx, core.Forget{Unit: t.core.Unit()}))
+	return t.wrap("forget", t.m.forget(ctx, t.core.Unit()))
 }
 
-// logged gives the core a request, unless ctx has ended, and waits until its decision is in the log.
-func (m *Master) logged(ctx context.Context, in core.Input) error {
+func (m *Master) forget(ctx context.Context, u *core.Unit) error {
+	return m.logged(ctx, func(d *driver) error { return d.request(core.Forget{Unit: u}) })
+}
+
+// logged has the driver make a request of the core, unless ctx has ended, and waits until the decision is in the log.
+func (m *Master) logged(ctx context.Context, request func(*driver) error) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
 	o := newOutcome()
 	if err := m.do(func(d *driver) error {
-		err := d.request(in)
+		err := request(d)
 		if err == nil {
 			d.journal.add(commit{outcome: o}) // it is done when all before it are
 		}

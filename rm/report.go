@@ -63,6 +63,9 @@ type Report struct {
 
 	// Times that have not come are zero. LaunchTime is that of the first AM.
 	SubmitTime, LaunchTime, FinishTime time.Time
+
+	// Result is that of [Application.Result]. Only [Application.Supervise] sets it.
+	Result []byte
 }
 
 // ErrFailed is matched by the error of an application that ended without success.

@@ -125,6 +125,9 @@ func (c *Client) follow(ctx context.Context, spec Spec) error {
 		fmt.Fprintln(c.Stderr, "warn:", err)
 	}
 	fmt.Fprintln(c.Stdout, c.Application, report.FinalStatus)
+	if _, err := c.Stdout.Write(report.Result); err != nil {
+		return fmt.Errorf("app: print the result: %w", err)
+	}
 	if err := report.Err(); err != nil {
 		return errors.Join(context.Cause(ctx), err)
 	}

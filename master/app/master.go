@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/yarnam/yarnam/master"
+	"github.com/yarnam/yarnam/master/call"
 	"github.com/yarnam/yarnam/master/statuspage"
 )
 
@@ -30,6 +31,11 @@ func runMaster(ctx context.Context, p Process, spec Spec, job func(context.Conte
 				return err
 			default: // its port may be taken on this node, which is no reason to lose the work so far
 				out.Print("this attempt has no status page: ", err)
+			}
+		}
+		if spec.Worker != nil {
+			if err := call.AcceptResults(ctx, m); err != nil {
+				return err
 			}
 		}
 		return job(ctx, m)

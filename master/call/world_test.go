@@ -32,6 +32,7 @@ type world struct {
 	masters chan *master.Master
 	restart chan struct{} // has the attempt return ErrRestart
 	tries   chan *yarntest.Container
+	succeed chan struct{} // has a try exit with 0
 }
 
 func inWorld(t *testing.T, body func(*world)) {
@@ -40,7 +41,7 @@ func inWorld(t *testing.T, body func(*world)) {
 		defer cancel()
 		core, logs := observer.New(zap.WarnLevel)
 		w := &world{
-			T: t, ctx: ctx, logs: logs, restart: make(chan struct{}),
+			T: t, ctx: ctx, logs: logs, restart: make(chan struct{}), succeed: make(chan struct{}),
 			masters: make(chan *master.Master, 8), tries: make(chan *yarntest.Container, 8),
 		}
 		w.cluster = yarntest.New(t, yarntest.Options{InMemory: true, Run: w.run, Logger: zap.New(core)})
@@ -60,7 +61,12 @@ func inWorld(t *testing.T, body func(*world)) {
 func (w *world) run(ctx context.Context, c *yarntest.Container) int {
 	if !c.Master {
 		w.tries <- c
-		return yarntest.Idle(ctx, c)
+		select {
+		case <-w.succeed:
+			return 0
+		case <-ctx.Done():
+			return yarntest.Idle(ctx, c)
+		}
 	}
 	_ = master.Run(ctx, master.Options{Dialer: c.Dialer()}, func(ctx context.Context, m *master.Master) error {
 		w.masters <- m

@@ -551,6 +551,7 @@ type Container struct {
 	RunLimit      int64                  `protobuf:"varint,14,opt,name=run_limit,json=runLimit" json:"run_limit,omitempty"` // nanoseconds
 	Began         int64                  `protobuf:"varint,15,opt,name=began" json:"began,omitempty"`
 	Failure       *Exit                  `protobuf:"bytes,16,opt,name=failure" json:"failure,omitempty"`
+	Result        string                 `protobuf:"bytes,17,opt,name=result" json:"result,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -695,6 +696,13 @@ func (x *Container) GetFailure() *Exit {
 		return x.Failure
 	}
 	return nil
+}
+
+func (x *Container) GetResult() string {
+	if x != nil {
+		return x.Result
+	}
+	return ""
 }
 
 type ContainerID struct {
@@ -1159,7 +1167,7 @@ const file_yarnam_changelog_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
 	"\aoutcome\x18\x03 \x01(\x05R\aoutcome\x12\x14\n" +
-	"\x05cause\x18\x04 \x01(\tR\x05cause\"\x9d\x04\n" +
+	"\x05cause\x18\x04 \x01(\tR\x05cause\"\xb5\x04\n" +
 	"\tContainer\x12-\n" +
 	"\x02id\x18\x01 \x01(\v2\x1d.yarnam.changelog.ContainerIDR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
@@ -1177,7 +1185,8 @@ const file_yarnam_changelog_proto_rawDesc = "" +
 	"\x05grace\x18\r \x01(\x03R\x05grace\x12\x1b\n" +
 	"\trun_limit\x18\x0e \x01(\x03R\brunLimit\x12\x14\n" +
 	"\x05began\x18\x0f \x01(\x03R\x05began\x120\n" +
-	"\afailure\x18\x10 \x01(\v2\x16.yarnam.changelog.ExitR\afailure\x1a9\n" +
+	"\afailure\x18\x10 \x01(\v2\x16.yarnam.changelog.ExitR\afailure\x12\x16\n" +
+	"\x06result\x18\x11 \x01(\tR\x06result\x1a9\n" +
 	"\vCustomEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x86\x01\n" +

@@ -8,6 +8,7 @@
 //	secret       the secret, written before the application is submitted
 //	address/N    the host:port that attempt N has published
 //	server/N     the host:port of its shared server
+//	result/N     what it gave its client in finishing, as it is
 //
 // Each attempt has a file of its own, so one that was paused cannot hide its
 // successor. The parties may be built from different releases, so none of this

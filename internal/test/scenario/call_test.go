@@ -77,7 +77,7 @@ func (SharedOnce) CallOutlastsTheMaster(t *testing.T, env *scenario.Env) {
 		t.Errorf("the task's call returned %q, want %q", got, want)
 	}
 	j.create("finish")
-	j.expect(0, " SUCCEEDED\n")
+	j.expect(0, " SUCCEEDED\n", `"the worker's result"`)
 	if _, err := terminate.Call(ctx, client, 0); !errors.Is(err, rm.ErrEnded) {
 		t.Errorf("a call after the end: %v", err)
 	}

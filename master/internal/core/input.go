@@ -39,6 +39,12 @@ type (
 		Try    int
 		Reason string
 	}
+	// SetResult logs what a try returns.
+	SetResult struct {
+		Task   *Task
+		Try    int
+		Result string
+	}
 	// Forget frees the names of a unit that has ended.
 	Forget struct{ Unit *Unit }
 	// Exclude says that the caller has excluded hosts, racks or nodes.

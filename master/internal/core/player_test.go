@@ -158,6 +158,8 @@ func (p *player) input(verb string, a words) Input {
 		return Stop{p.unit(a[0])}
 	case "fail":
 		return Fail{Task: p.core.Task(a[0]), Try: a.number("try"), Reason: a.get("reason")}
+	case "result":
+		return SetResult{Task: p.core.Task(a[0]), Try: a.number("try"), Result: a.get("is")}
 	case "forget":
 		return Forget{p.unit(a[0])}
 	case "exclude":

@@ -74,6 +74,7 @@ func (c *Core) restore(u *Unit, retries changelog.Retries, state *changelog.Stat
 		}
 		container := records.Container{ID: last.ID, Node: last.Node, HTTPAddress: last.HTTPAddress, Resource: last.Resource}
 		info := &TryInfo{Task: t, Number: last.Try, Started: last.Time, Began: last.Began, container: c.shared.container(&container)}
+		info.setResult(last.Result)
 		if _, live := state.Live[last.ID]; live && !over {
 			tr := c.track(info, fetching)
 			tr.terms, tr.failure = c.shared.terms(terms{last.Grace, last.RunLimit, last.Spread}), last.Failure

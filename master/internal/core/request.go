@@ -119,9 +119,9 @@ func (in Stop) apply(c *Core) error {
 }
 
 func (in Fail) apply(c *Core) error {
-	tr := in.Task.try
-	if tr == nil || tr.Number != in.Try || tr.state <= logging {
-		return fmt.Errorf("%w: it has no live try %d", ErrNotRunning, in.Try)
+	tr, err := in.Task.loggedTry(in.Try)
+	if err != nil {
+		return err
 	}
 	c.fail(tr, records.ExitFailedByMaster, Shorten(in.Reason, loggedCause))
 	return nil

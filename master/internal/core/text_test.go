@@ -66,7 +66,7 @@ func recordText(record changelog.Record) string {
 	switch r := record.(type) {
 	case changelog.ContainerAdded:
 		c := r.Container
-		text := fmt.Sprintf("%s#%d in %d", c.Task, c.Try, c.ID.ID) + when(!c.Began.IsZero(), " began="+timeText(c.Began))
+		text := fmt.Sprintf("%s#%d in %d", c.Task, c.Try, c.ID.ID) + when(!c.Began.IsZero(), " began="+timeText(c.Began)) + when(c.Result != "", " result="+c.Result)
 		if c.Failure != nil {
 			text += fmt.Sprintf(" %v: %s", c.Failure.Reason, c.Failure.Diagnostics)
 		}

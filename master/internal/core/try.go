@@ -116,7 +116,7 @@ func (tr *try) record() changelog.Record {
 	return changelog.ContainerAdded{Container: changelog.Container{
 		ID: tr.ID(), Node: like.Node, HTTPAddress: like.HTTPAddress, Resource: like.Resource, Time: tr.Started,
 		Task: t.name, Version: t.unit.version, Try: tr.Number, Spread: tr.terms.spread, Grace: tr.terms.grace,
-		RunLimit: tr.terms.runLimit, Began: tr.Began, Failure: tr.failure,
+		RunLimit: tr.terms.runLimit, Began: tr.Began, Failure: tr.failure, Result: tr.resultText(),
 	}}
 }
 

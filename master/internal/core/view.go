@@ -61,6 +61,7 @@ type TryInfo struct {
 	Began   time.Time // when its process was first seen to run, if it has been
 
 	container container
+	result    *string // nil for none, which most have
 }
 
 // ID returns the id of the try's container.

@@ -2,7 +2,7 @@
 
 // Calljob is a program on packages app and call, with one task that is made with Self.
 //
-//	calljob hold DIR     the worker makes one call, which only the third attempt answers
+//	calljob hold DIR     the worker makes one call, which only the third attempt answers, and returns a result
 //	calljob orphan DIR   the first try leaves a process behind, which calls again once DIR/gate exists
 //	calljob idle DIR     there is no Spec.Worker
 //
@@ -81,13 +81,16 @@ func (j job) run(ctx context.Context, m *master.Master) error {
 	if _, err := task.Wait(ctx); err != nil {
 		return err
 	}
+	if err := m.SetResult(task.Result()); err != nil {
+		return err
+	}
 	return j.await(ctx, "finish")
 }
 
 func (j job) holdOn(ctx context.Context, t *app.Task) error {
 	answer, err := hold.Call(ctx, t.Master, call.None{})
 	j.note(answer, err)
-	return err
+	return errors.Join(err, call.Return(ctx, t.Master, "the worker's result"))
 }
 
 // leaveOrphan has its first try start a child outside its session, and then return nil at SIGTERM.
