@@ -91,7 +91,8 @@ func (c *Config) explainMissing(err error, port Port) error {
 func (c *Config) checkNameNodeProvider(service string) error {
 	class := c.Get(nameNodeFinder + service)
 	// These take the name for a host's, as we do.
-	if class == "" || strings.Contains(class, ".IPFailoverProxyProvider") || strings.HasSuffix(class, "WithIPFailover") {
+	if class == "" || strings.Contains(class, ".IPFailoverProxyProvider") || strings.HasSuffix(class, "WithIPFailover") ||
+		strings.HasSuffix(class, ".RouterObserverReadProxyProvider") {
 		return nil
 	}
 	err := fmt.Errorf("conf: nameservice %s lists no NameNodes: hdfs-site.xml must set dfs.ha.namenodes.%[1]s", service)

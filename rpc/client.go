@@ -58,6 +58,7 @@ type Client struct {
 	running sync.WaitGroup
 
 	mu        sync.Mutex
+	resolved  bool             // see findServers
 	server    int              // the index of the address in use
 	current   *conn            // the connection for new calls, if any
 	failovers map[int]failover // the last from each address, by its index
@@ -66,6 +67,7 @@ type Client struct {
 // Client returns a client of the service. It dials nothing until the first call.
 func (d *Dialer) Client(s Service) *Client {
 	s.Name, s.Addresses = cmp.Or(s.Name, s.Protocol), slices.Clone(s.Addresses)
+	s.failover.arrange(s.Addresses)
 	s.Timeout = min(cmp.Or(max(s.Timeout, 0), d.callTimeout), forever)
 	s.Retry.FirstContactLimit = min(s.Retry.FirstContactLimit, forever)
 	c := &Client{dialer: d, service: s}
@@ -95,7 +97,11 @@ func (c *Client) Call(ctx context.Context, method string, request, response prot
 // Do is [Client.Call] for callers that retry by themselves, or that must know
 // whether a call may have taken effect.
 func (c *Client) Do(ctx context.Context, call Call) (Outcome, error) {
-	x, err := c.prepare(call)
+	var x *exchange
+	err := c.findServers(ctx)
+	if err == nil {
+		x, err = c.prepare(call)
+	}
 	if err != nil {
 		return Outcome{}, fmt.Errorf("rpc: %s on the %s: %w", call.Method, c.service.Name, err)
 	}

@@ -81,6 +81,9 @@ func newConn(client *Client, tokenSerial uint64, first *exchange) *conn {
 func (c *conn) run() {
 	err := c.open()
 	if err == nil {
+		err = c.refuseObserver()
+	}
+	if err == nil {
 		c.serve()
 	}
 	c.end(err)

@@ -8,10 +8,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/yarnam/yarnam/internal/auth/krb"
 	"github.com/yarnam/yarnam/internal/wire/pb"
 )
+
+const routerPrincipalKey = "dfs.federation.router.kerberos.principal"
 
 // serverPrincipal returns the principal that a server claims, if the site allows
 // it that one. Without this check, whoever has any key of the realm could pose
@@ -21,7 +24,7 @@ func (h *handshake) serverPrincipal(ctx context.Context, offer *pb.RpcSasl_SaslA
 	expected, pattern := krb.ParsePrincipal(d.config.Get(key)), d.config.Get(key+".pattern")
 	// The offer has no realm.
 	claimed := krb.Principal{Name: offer.GetProtocol() + "/" + offer.GetServerId(), Realm: expected.Realm}
-	if claimed.Realm == "" || (pattern != "" && claimed.Primary() != expected.Primary()) {
+	if claimed.Realm == "" || (pattern != "" || h.service.isHDFS()) && claimed.Primary() != expected.Primary() {
 		var err error
 		if claimed.Realm, err = d.creds.kerberos.RealmOf(d.kerberosHost(), claimed.Host()); err != nil {
 			return claimed, err
@@ -30,13 +33,27 @@ func (h *handshake) serverPrincipal(ctx context.Context, offer *pb.RpcSasl_SaslA
 	if pattern != "" {
 		return claimed, checkPattern(claimed, key+".pattern", pattern)
 	}
+	host, _, _ := net.SplitHostPort(h.conn.address)
+	otherNames := sync.OnceValue(func() []string { return d.namesOf(ctx, h.conn.socket.RemoteAddr()) })
+	claims := func(p krb.Principal) bool {
+		isClaimed := func(host string) bool { return p.OnHost(host).Name == claimed.Name }
+		return isClaimed(host) || p.Host() == krb.HostPlaceholder && slices.ContainsFunc(otherNames(), isClaimed)
+	}
+	if claims(expected) {
+		return claimed, nil
+	}
+	if h.service.isHDFS() {
+		// Clients' site files seldom name a Router's principal, so any service of the host itself will do.
+		if router := krb.ParsePrincipal(d.config.Get(routerPrincipalKey)); claims(router) {
+			claimed.Realm = cmp.Or(router.Realm, claimed.Realm)
+			return claimed, nil
+		}
+		if claims(krb.Principal{Name: claimed.Primary() + "/" + krb.HostPlaceholder}) {
+			return claimed, nil
+		}
+	}
 	if expected.Name == "" {
 		return claimed, fmt.Errorf("%s is not set, so the server's claim to be %q cannot be checked: copy the setting from the cluster's site files", key, claimed)
-	}
-	host, _, _ := net.SplitHostPort(h.conn.address)
-	isClaimed := func(host string) bool { return expected.OnHost(host).Name == claimed.Name }
-	if isClaimed(host) || (expected.Host() == krb.HostPlaceholder && slices.ContainsFunc(d.namesOf(ctx, h.conn.socket.RemoteAddr()), isClaimed)) {
-		return claimed, nil
 	}
 	expected.Realm = cmp.Or(expected.Realm, claimed.Realm)
 	return claimed, fmt.Errorf("the server claims to be %q, but %s makes it %q: check that setting and the host's name in DNS, or set %[2]s.pattern",

@@ -55,6 +55,9 @@ func retryRule(err error, s *Service, tokenReplaced bool) verdict {
 		return verdict{transient: true, failOver: true}
 	case errors.Is(err, ErrNotReady), tokenReplaced && errors.Is(err, ErrInvalidToken):
 		return verdict{transient: true}
+	case s.isHDFS() && len(s.Addresses) > 1 && errors.Is(err, ErrInvalidToken):
+		// An observer, or another Router, may not have heard of a new token yet.
+		return verdict{failOver: true, retries: len(s.Addresses)}
 	case isStaleLogin:
 		return verdict{retries: kerberosRetries}
 	case len(s.Addresses) > 1 && remote != nil && remote.Class == "java.io.IOException":

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -42,6 +41,7 @@ type Service struct {
 	// Retry says how long a call outlasts an outage.
 	Retry Retry
 
+	failover       failoverOrder
 	addressWarning error // why Addresses may be wrong, for the error of a call that finds no server
 }
 
@@ -91,33 +91,6 @@ func (d *Dialer) NodeManager(node records.NodeID) Service {
 		Timeout:      d.nmTimeout,
 		Retry:        d.nmRetry,
 	}
-}
-
-// NameNode returns the service behind the authority of an hdfs:// URL: a
-// nameservice, or a host with or without a port. An empty authority means that of
-// fs.defaultFS. It retries as ipc.client.connect.* or, under high availability,
-// dfs.client.failover.* say.
-func (d *Dialer) NameNode(authority string) (Service, error) {
-	addresses, err := d.config.NameNodes(authority)
-	if err != nil {
-		return Service{}, err
-	}
-	s := Service{
-		Name:         "NameNode",
-		Protocol:     "org.apache.hadoop.hdfs.protocol.ClientProtocol",
-		Addresses:    addresses,
-		TokenKind:    records.HDFSDelegationToken,
-		PrincipalKey: "dfs.namenode.kerberos.principal",
-		Retry:        d.hdfsRetry,
-	}
-	if u, err := url.Parse(d.config.Get("fs.defaultFS")); authority == "" && err == nil {
-		authority = u.Host
-	}
-	if nameservice, _, _ := strings.Cut(authority, ":"); d.config.Get("dfs.ha.namenodes."+nameservice) != "" {
-		s.TokenService, s.Retry = "ha-hdfs:"+nameservice, d.nnFailover
-	}
-	s.Retry = s.Retry.withFirstContact()
-	return s, nil
 }
 
 // TokenService returns the service that a delegation token from s must name for
