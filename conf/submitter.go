@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/yarnam/yarnam/internal/wire/amenv"
 )
@@ -20,7 +21,7 @@ var (
 	// secretValue matches a password inside a URL, a connection string or Java's options.
 	secretValue = regexp.MustCompile(`(?i)://[^/\s@]*:[^/\s@]*@|(passw(or)?d|pwd|secret)\w*\s*=`)
 	// clientKey matches the keys that a client needs in order to reach YARN and HDFS.
-	clientKey = regexp.MustCompile(`^(yarn\.|dfs\.|ipc\.|fs\.defaultFS$|hadoop\.rpc\.|hadoop\.security\.(auth|token\.service))`)
+	clientKey = regexp.MustCompile(`^(yarn\.|dfs\.|ipc\.|fs\.(defaultFS$|viewfs\.|\w+\.impl$)|hadoop\.rpc\.|hadoop\.security\.(auth|token\.service|kms\.|key\.provider\.))`)
 	// resourceManagerKey matches the keys that together say how to reach the ResourceManager.
 	resourceManagerKey = regexp.MustCompile(`^yarn\.(resourcemanager\.(ha\.|cluster-id|(.*\.)?(hostname|address)(\.|$))|` +
 		`federation\.|client\.failover-proxy-provider|nodemanager\.(amrmproxy|distributed-scheduling)\.enabled)`)
@@ -61,7 +62,8 @@ func (c *Config) secretKeys() func(name string) bool {
 		}
 	}
 	return func(name string) bool {
-		return slices.ContainsFunc(tests, func(test func(string) bool) bool { return test(name) })
+		// A link is named after its directory, which may be /secrets. Without it, its paths would lead elsewhere.
+		return !strings.HasPrefix(name, "fs.viewfs.mounttable.") && slices.ContainsFunc(tests, func(test func(string) bool) bool { return test(name) })
 	}
 }
 

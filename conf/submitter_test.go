@@ -23,6 +23,7 @@ func TestPortableLeavesSecretsBehind(t *testing.T) {
 		"by.variable": "${env.DB_PASSWORD:-x}", "in.url": "https://me:x@host/", "in.options": "-Dssl.trustStorePassword=x",
 	}
 	public := map[string]string{
+		"fs.viewfs.mounttable.a.link./secrets": "hdfs://ns/secrets", "fs.viewfs.mounttable.default.name.key": "a",
 		"hadoop.security.token.service.use_ip": "false", "dfs.block.access.token.enable": "true",
 		"hadoop.security.key.provider.path": "kms://https@host:9600/kms", "fs.defaultFS": "abfs://container@account/",
 		"hadoop.security.auth_to_local": "RULE:[2:$1@$0](.*@A)s/@.*//\nDEFAULT", "yarn.resourcemanager.keytab": "/k", "empty": "",

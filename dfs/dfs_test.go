@@ -101,7 +101,7 @@ func TestBadNames(t *testing.T) {
 		{"file:///", "abfs://account/a", "names no container"},
 		{"hdfs://ns", "gs:///a", "names no bucket"},
 		{"file:///", "s3a://key:SECRET@bucket/%", "malformed URL"},
-		{"viewfs://cluster", "/a", `fs.defaultFS: viewfs://cluster/: unsupported`},
+		{"viewfs://cluster", "/a", "no mount table cluster"},
 		{"file:///", "hdfs:///a", "names no NameNode"},
 		{"file:///", "file://tmp/a", "starts with file:///"},
 		{"file:///", "file:///a#b", "%23"},

@@ -35,7 +35,7 @@ func (f *FS) Close() error {
 	return nil
 }
 
-// Resolve returns the full URL of a name, without any I/O.
+// Resolve returns the full URL of a name, without any I/O. It follows the links of the site's mount tables.
 func (f *FS) Resolve(name string) (string, error) {
 	l, err := f.mounts().Locate(name)
 	if err != nil {
@@ -71,6 +71,9 @@ func (f *FS) RemoveAll(ctx context.Context, name string) error {
 	}
 	if l.Path == "/" {
 		return fmt.Errorf("will not remove %s, the root of a file system", l)
+	}
+	if err := f.mounts().CheckRemovable(name); err != nil {
+		return err
 	}
 	return s.RemoveAll(ctx, l.Path)
 }

@@ -106,7 +106,7 @@ func (h *HDFS) Blocks(ctx context.Context, path string) ([]Block, error) {
 		}
 	}
 	if err != nil {
-		return nil, &fs.PathError{Op: "locate blocks of", Path: Location{SchemeHDFS, h.authority, path}.String(), Err: err}
+		return nil, &fs.PathError{Op: "locate blocks of", Path: Location{Scheme: SchemeHDFS, Authority: h.authority, Path: path}.String(), Err: err}
 	}
 	var blocks []Block
 	for _, located := range found.GetLocations().GetBlocks() {

@@ -7,6 +7,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/yarnam/yarnam/internal/storage/viewfs"
 )
 
 // The schemes of the file systems that this package supports.
@@ -20,10 +22,13 @@ type Location struct {
 	Scheme    string
 	Authority string // a nameservice, a NameNode's address, a bucket or container@account; empty for local files
 	Path      string // absolute and clean
+
+	alias alias
 }
 
-// String returns the location's URL.
+// String returns a URL by which [Mounts.Locate], and a NodeManager, find the location.
 func (l Location) String() string {
+	l = l.named()
 	u := url.URL{Scheme: l.Scheme, Host: l.Authority, Path: l.Path}
 	if container, account, ok := strings.Cut(l.Authority, "@"); ok {
 		u.User, u.Host = url.User(container), account
@@ -44,8 +49,18 @@ func (l Location) at(absolute string) Location {
 }
 
 // Locate resolves a URL, or a path on the default file system. A relative path starts from the
-// user's home on HDFS, and from the working directory locally.
+// user's home on HDFS, and from the working directory locally. It follows the links of mount tables,
+// and where none covers the name the error matches [fs.ErrNotExist].
 func (m *Mounts) Locate(name string) (Location, error) {
+	view, err := m.qualify(name)
+	if err != nil {
+		return Location{}, err
+	}
+	return m.follow(view)
+}
+
+// qualify gives a name its scheme, authority and full path.
+func (m *Mounts) qualify(name string) (Location, error) {
 	if name == "" {
 		return Location{}, errors.New("empty file name")
 	}
@@ -67,14 +82,15 @@ func (m *Mounts) Locate(name string) (Location, error) {
 }
 
 // Home returns the user's home directory on the default file system. A local fs.defaultFS that names a
-// directory has the homes below that, as HDFS has below its root.
+// directory has the homes below that, as HDFS has below its root. If no link of a mount table covers the
+// home, the error matches [fs.ErrNotExist].
 func (m *Mounts) Home() (Location, error) {
 	root, err := m.defaultFS()
 	if err != nil {
 		return Location{}, err
 	}
 	if root.Scheme != SchemeFile || root.Path != "/" {
-		return m.homeOn(root), nil
+		return m.follow(m.homeOn(root))
 	}
 	for _, variable := range []string{"HOME", "USERPROFILE"} {
 		if home := m.dialer.Getenv(variable); home != "" {
@@ -88,6 +104,9 @@ func (m *Mounts) homeOn(root Location) Location {
 	prefix := strings.TrimSpace(m.dialer.Config().Get("dfs.user.home.dir.prefix"))
 	if prefix == "" {
 		prefix = "/user"
+	}
+	if table, _ := m.tableOf(root); table != nil { // follow reports a table that cannot be read
+		prefix = table.Homes()
 	}
 	if root.Scheme != SchemeFile {
 		root = root.at("/")
@@ -117,6 +136,9 @@ func (m *Mounts) locateURL(name string) (Location, error) {
 		return l, err
 	}
 	root, err := m.defaultFS()
+	if l.Scheme == viewfs.Scheme && (err != nil || root.Scheme != l.Scheme) {
+		return l, nil // of the default table
+	}
 	if l.IsObject() && (err != nil || root.Scheme != l.Scheme) {
 		return Location{}, fmt.Errorf("%s names no bucket, and fs.defaultFS has another scheme", l)
 	}
@@ -146,7 +168,7 @@ func parseURL(name string) (Location, error) {
 	}
 	u.User, u.RawQuery = nil, "" // either may hold a key
 	switch {
-	case l.Scheme != SchemeHDFS && l.Scheme != SchemeFile && !l.IsObject():
+	case l.Scheme != SchemeHDFS && l.Scheme != SchemeFile && l.Scheme != viewfs.Scheme && !l.IsObject():
 		return Location{}, fmt.Errorf("%s: %w %q: use an hdfs:// or file:// URL", l, unsupportedError{}, l.Scheme)
 	case strings.ContainsAny(name, "?#"):
 		return Location{}, fmt.Errorf("%s: in a URL, write ? as %%3F and # as %%23", u)

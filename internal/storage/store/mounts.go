@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/yarnam/yarnam/internal/storage/seam"
+	"github.com/yarnam/yarnam/internal/storage/viewfs"
 	"github.com/yarnam/yarnam/rpc"
 )
 
@@ -12,6 +13,7 @@ import (
 // dfs.FS is a Mounts by another name, which is how changelog reaches the Store under one.
 type Mounts struct {
 	dialer *rpc.Dialer
+	tables *viewfs.Tables
 	wrap   func(Store) Store // applied to each Store that Open returns
 
 	mu     sync.Mutex
@@ -25,7 +27,7 @@ func NewMounts(d *rpc.Dialer) *Mounts {
 	if !ok {
 		wrap = func(s Store) Store { return s }
 	}
-	return &Mounts{dialer: d, wrap: wrap, remote: map[string]*HDFS{}}
+	return &Mounts{dialer: d, tables: viewfs.NewTables(d.Config()), wrap: wrap, remote: map[string]*HDFS{}}
 }
 
 // Dialer returns the dialer that m was made with.

@@ -76,7 +76,7 @@ func (s *session) do(ctx context.Context, op, path string, f func(*hdfs.Client) 
 			err = interrupted(ctx, err)
 		}
 	}
-	return &fs.PathError{Op: op, Path: Location{SchemeHDFS, s.hdfs.authority, path}.String(), Err: err}
+	return &fs.PathError{Op: op, Path: Location{Scheme: SchemeHDFS, Authority: s.hdfs.authority, Path: path}.String(), Err: err}
 }
 
 // explain replaces an error of the HDFS library with what is known of its cause.
