@@ -287,6 +287,7 @@ linters:
             - github.com/yarnam/yarnam/dfs
             - github.com/yarnam/yarnam/internal/wire/
             - github.com/yarnam/yarnam/internal/auth/
+            - github.com/yarnam/yarnam/internal/storage/store$
         storage:
           list-mode: lax
           files: ["${base-path}/internal/storage/**", "!$test"]

@@ -75,6 +75,10 @@ type Spec struct {
 	// and all nodes must reach it. The default is the site's yarnam.staging-dir,
 	// or else .yarnam in the user's home on fs.defaultFS.
 	StagingDir string
+	// FileSystems names, as package dfs takes names, what else the application reads or
+	// writes on a secure cluster, such as hdfs://archive/. It gets the tokens for each. It
+	// has those for fs.defaultFS, with all its mounts, and for its own files in any case.
+	FileSystems []string
 	// Keytab is the path of a local keytab, with which the AM gets new tokens
 	// for as long as it runs. Without one a secure application lasts only as
 	// long as its first tokens, usually a week. The keytab is put in no task's

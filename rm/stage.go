@@ -2,6 +2,7 @@ package rm
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -31,7 +32,7 @@ func (c *Client) mounts() *store.Mounts { return (*store.Mounts)(c.fs) }
 // stage uploads the files, the settings and the secret, and creates the log, side by side. The
 // tokens come first, as a refusal of them would waste the upload.
 func (c *Client) stage(ctx context.Context, spec Spec, sources []*stage.Source, dir string, secret records.Token) (*staged, error) {
-	tokens, err := delegation.Fetch(ctx, c.dialer, c.fs, append(spec.urls(), dir)...)
+	tokens, err := delegation.Fetch(ctx, c.dialer, c.fs, slices.Concat(spec.urls(), spec.FileSystems, []string{dir})...)
 	if err != nil {
 		return nil, err
 	}

@@ -28,10 +28,7 @@ const (
 // starts with nearly a token's whole life ahead. It also renews the older ones, which running tasks
 // still hold.
 type rotation struct {
-	issuer interface {
-		issue(ctx context.Context, renewer string) (records.Token, error)
-		renew(ctx context.Context, token records.Token) (time.Time, error)
-	}
+	issuer  issuer
 	renewer string // ourselves
 	publish func(records.Token)
 	log     *zap.Logger
@@ -88,7 +85,7 @@ func (s *rotation) advance(ctx context.Context) error {
 	}
 	s.publish(token)
 	s.log.Debug("replaced a delegation token", zap.Time("expiry", expiry))
-	if s.newest.token.Kind == records.HDFSDelegationToken { // tasks get no other kind
+	if isForFiles(s.newest.token) { // tasks get no other kind
 		s.older = append(s.older, s.newest)
 	}
 	s.newest = lease{token, expiry}

@@ -53,6 +53,8 @@ func (n *nameNode) renew(_ context.Context, token records.Token) (time.Time, err
 	return n.expiry[id], nil
 }
 
+func (*nameNode) close() {}
+
 func (n *nameNode) valid(token records.Token) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()

@@ -19,10 +19,7 @@ func Provider(c *conf.Config, fromNameNode string) string {
 	if uri := strings.TrimSpace(fromNameNode); uri != "" && !c.Bool("dfs.client.ignore.namenode.default.kms.uri", false) {
 		return uri
 	}
-	if uri := c.Get(ProviderKey); uri != "" {
-		return uri
-	}
-	return c.Get("dfs.encryption.key.provider.uri") // its name before Hadoop 2.8
+	return c.Get(ProviderKey)
 }
 
 // IsServer reports whether a provider is a KMS, and not a file or a vendor's class.
