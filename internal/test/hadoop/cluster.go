@@ -86,6 +86,9 @@ func newCluster(opts Options) (*Cluster, error) {
 	if opts.KeyServers > 0 {
 		err = hadoop.installKMS(c.host)
 	}
+	if opts.Router && err == nil {
+		err = hadoop.fetch("router-lib", "hdfs-rbf", "federation-balance")
+	}
 	return c, err
 }
 
@@ -128,7 +131,7 @@ func (c *Cluster) boot() error {
 			return err
 		}
 	}
-	if err := errors.Join(c.launch(yarn...), c.launchKMS()); err != nil {
+	if err := errors.Join(c.launch(yarn...), c.launchKMS(), c.launchRouter()); err != nil {
 		return err
 	}
 	if o.DataNodes > 0 {
@@ -136,7 +139,7 @@ func (c *Cluster) boot() error {
 			return err
 		}
 	}
-	if err := c.awaitReady(slices.Concat(yarn, o.keyServers())...); err != nil {
+	if err := c.awaitReady(slices.Concat(yarn, o.keyServers(), o.routers())...); err != nil {
 		return err
 	}
 	_, err := c.activeRM()

@@ -42,6 +42,16 @@ func (c *Cluster) FailOverNameNode(t testing.TB) {
 	c.activeNN = to
 }
 
+// Observe makes a standby NameNode an observer, or an observer a standby again.
+func (c *Cluster) Observe(t testing.TB, name Daemon, on bool) {
+	t.Helper()
+	transition := "-transitionToStandby"
+	if on {
+		transition = "-transitionToObserver"
+	}
+	must(t, c.haAdmin(transition, string(name)))
+}
+
 func (c *Cluster) activate(name Daemon) error {
 	return c.haAdmin("-transitionToActive", "--forceactive", string(name))
 }

@@ -31,7 +31,10 @@ func install() (*installation, error) {
 		return nil, err
 	}
 	in.release = describeJDK(in.javaHome)
-	return in, makeOnce(filepath.Join(in.dir, "lib"), fetchJars)
+	return in, in.fetch("lib",
+		"common", "hdfs", "hdfs-client", "yarn-client", "yarn-server-resourcemanager", "yarn-server-nodemanager",
+		"yarn-server-timelineservice", // the ResourceManager loads it even when it is off
+	)
 }
 
 // makeOnce has create make path unless it exists. Other processes see the
@@ -55,15 +58,17 @@ func makeOnce(path string, create func(path string) error) error {
 	return os.Rename(partial, path)
 }
 
-func fetchJars(dir string) error {
+// fetch puts parts of Hadoop, and what they depend on, into a directory of the installation.
+func (in *installation) fetch(name string, artifacts ...string) error {
+	return makeOnce(filepath.Join(in.dir, name), func(dir string) error { return fetchJars(dir, artifacts) })
+}
+
+func fetchJars(dir string, artifacts []string) error {
 	notef("fetching Hadoop %s with Maven", Version())
 	var pom strings.Builder
 	pom.WriteString("<project><modelVersion>4.0.0</modelVersion><groupId>yarnam</groupId>" +
 		"<artifactId>hadooptest</artifactId><version>1</version><dependencies>\n")
-	for _, artifact := range []string{
-		"common", "hdfs", "hdfs-client", "yarn-client", "yarn-server-resourcemanager", "yarn-server-nodemanager",
-		"yarn-server-timelineservice", // the ResourceManager loads it even when it is off
-	} {
+	for _, artifact := range artifacts {
 		fmt.Fprintf(&pom, "<dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-%s</artifactId>"+
 			"<version>%s</version></dependency>\n", artifact, Version())
 	}

@@ -74,7 +74,7 @@ func (c *Cluster) configureKMS() (roles []role) {
 		maps.Copy(own, c.kmsAuthentication())
 		roles = append(roles, role{
 			name: name, address: address, own: own, ready: logged("Started @"),
-			classPath: []string{filepath.Join(c.hadoop.dir, "kms", "*")},
+			classPath: []string{filepath.Join(c.hadoop.dir, "kms-lib", "*")},
 			args:      []string{"-Dkms.config.dir=" + dir, "-Dkms.log.dir=" + dir, "org.apache.hadoop.crypto.key.kms.server.KMSWebServer"},
 			files: map[string]string{
 				"kms-site.xml": `<configuration xmlns:xi="http://www.w3.org/2001/XInclude"><xi:include href="` + filepath.Join(dir, "core-site.xml") + `"/></configuration>`,
@@ -146,9 +146,9 @@ func (in *installation) kmsStores(host string) string {
 	return filepath.Join(in.dir, "kms-stores-"+host)
 }
 
-// installKMS fetches the server's jar, and makes its keys and a certificate for the loopback hosts.
+// installKMS fetches the server's jars, and makes its keys and a certificate for the loopback hosts.
 func (in *installation) installKMS(host string) error {
-	if err := in.fetchAlone("kms", "hadoop-kms"); err != nil {
+	if err := in.fetch("kms-lib", "kms"); err != nil {
 		return err
 	}
 	return makeOnce(in.kmsStores(host), func(dir string) error {
@@ -167,17 +167,5 @@ func (in *installation) installKMS(host string) error {
 			keytool("server.jks", "-exportcert", "-rfc", "-file", certificate),
 			keytool("trust.jks", "-importcert", "-file", certificate),
 		)
-	})
-}
-
-// fetchAlone puts jars of the release, without what they depend on, into a directory of the installation.
-func (in *installation) fetchAlone(name string, artifacts ...string) error {
-	return makeOnce(filepath.Join(in.dir, name), func(dir string) error {
-		for _, artifact := range artifacts {
-			if err := run(exec.Command("mvn", "-q", "-B", "dependency:copy", "-Dartifact=org.apache.hadoop:"+artifact+":"+Version(), "-DoutputDirectory="+dir)); err != nil {
-				return err
-			}
-		}
-		return nil
 	})
 }

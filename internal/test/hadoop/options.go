@@ -28,6 +28,9 @@ type Options struct {
 	// NameNodeHA runs two NameNodes as the name service "yarnam". See
 	// [Cluster.FailOverNameNode].
 	NameNodeHA bool
+	// Router puts an HDFS Router before the NameNode, as the name service [Routers], which also lists
+	// one that is down. Its principal is not in the clients' site files. It needs Hadoop 3.4.
+	Router bool
 	// NMRecovery lets a restarted NodeManager take back its containers.
 	NMRecovery bool
 
@@ -72,6 +75,8 @@ func (o Options) validate() error {
 		return errors.New("NodeManagers and DataNodes must not be negative")
 	case o.NameNodeHA && o.DataNodes == 0:
 		return errors.New("NameNodeHA needs DataNodes")
+	case o.Router && (o.DataNodes == 0 || o.NameNodeHA):
+		return errors.New("a Router needs DataNodes, without NameNodeHA")
 	case o.RMHostnames && (!o.RMHA || o.Kerberos != ""):
 		return errors.New("RMHostnames needs RMHA, without Kerberos")
 	case o.KeyServers < 0 || o.KeyServers > 3 || o.KeyServerHTTPS && o.KeyServers == 0:
@@ -82,7 +87,9 @@ func (o Options) validate() error {
 	return nil
 }
 
-func (o Options) needsZooKeeper() bool { return o.RMHA || o.Kerberos != "" && o.KeyServers > 1 }
+func (o Options) needsZooKeeper() bool {
+	return o.RMHA || o.Kerberos != "" && (o.KeyServers > 1 || o.Router)
+}
 
 func (o Options) resourceManagers() []Daemon {
 	if o.RMHA {
@@ -121,6 +128,7 @@ const (
 	RM2       Daemon = "rm2"
 	NN1       Daemon = "nn1"
 	NN2       Daemon = "nn2"
+	Router    Daemon = "router"
 	ZooKeeper Daemon = "zk"
 	KDCDaemon Daemon = "kdc"
 )

@@ -84,7 +84,8 @@ func (c *Cluster) configure() error {
 		"hadoop.security.group.mapping": "org.apache.hadoop.security.ShellBasedUnixGroupsMapping",
 	}
 	maps.Copy(c.site, accessSettings())
-	roles := slices.Concat(c.configureYARN(), c.configureHDFS(), c.configureKMS())
+	yarn, hdfs := c.configureYARN(), c.configureHDFS()
+	roles := slices.Concat(yarn, hdfs, c.configureRouter(hdfs), c.configureKMS())
 	if c.opts.Kerberos != "" {
 		maps.Copy(c.site, c.secureSettings())
 	}

@@ -97,7 +97,11 @@ func addHome(files *hdfs.Client, user string) error {
 
 // asSuperuser calls do with a client of the active NameNode.
 func (c *Cluster) asSuperuser(do func(*hdfs.Client) error) error {
-	opts := hdfs.ClientOptions{Addresses: []string{c.Address(c.ActiveNameNode())}, User: Superuser}
+	return c.asSuperuserAt(c.Address(c.ActiveNameNode()), "hadoop/"+strings.ToLower(c.host), do)
+}
+
+func (c *Cluster) asSuperuserAt(address, principal string, do func(*hdfs.Client) error) error {
+	opts := hdfs.ClientOptions{Addresses: []string{address}, User: Superuser}
 	if c.opts.Kerberos != "" {
 		keys, keysErr := keytab.Load(c.keytabOf(Superuser))
 		realm, realmErr := config.Load(c.Krb5Conf())
@@ -105,7 +109,7 @@ func (c *Cluster) asSuperuser(do func(*hdfs.Client) error) error {
 			return err
 		}
 		opts.KerberosClient = client.NewWithKeytab(Superuser, Realm, keys, realm, client.DisablePAFXFAST(true))
-		opts.KerberosServicePrincipleName = "hadoop/" + strings.ToLower(c.host)
+		opts.KerberosServicePrincipleName = principal
 		defer opts.KerberosClient.Destroy()
 	}
 	files, err := hdfs.NewClient(opts)
