@@ -106,6 +106,7 @@ func load(from place, lookupEnv func(string) (string, bool)) (*Config, error) {
 	if len(l.files) == 0 {
 		return nil, fmt.Errorf("conf: no core-site.xml, hdfs-site.xml or yarn-site.xml in %s: %w", strings.Join(dirs, " or "), fs.ErrNotExist)
 	}
+	l.borrowFromMapReduce()
 	return &Config{settings: l.settings, final: l.final, dirs: dirs, origin: from.origin, files: l.files, lookupEnv: lookupEnv}, nil
 }
 

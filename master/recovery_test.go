@@ -3,7 +3,7 @@ package master_test
 import (
 	"context"
 	"errors"
-	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -191,7 +191,7 @@ func TestHowRunEnds(t *testing.T) {
 				}
 				w.equal("status", w.app().Status, tt.status)
 				w.equal("diagnostics tell the error", strings.Contains(w.app().Diagnostics, "boom"), name == "error")
-				kept, err := os.ReadDir(w.staging)
+				kept, err := filepath.Glob(filepath.Join(w.staging, "application_*"))
 				w.must(err)
 				w.equal("files are kept", len(kept) > 0, tt.status == records.FinalUndefined)
 				if tt.status == records.FinalUndefined {

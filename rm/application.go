@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"time"
 
 	"github.com/yarnam/yarnam/internal/wire/convert"
 	"github.com/yarnam/yarnam/internal/wire/pb"
-	"github.com/yarnam/yarnam/internal/wire/retry"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
 )
@@ -22,8 +20,9 @@ var ErrNotEnded = errors.New("the application has not ended")
 type Application struct {
 	client    *Client
 	id        records.ApplicationID
-	dir       string        // empty if attached
-	root      string        // of an attached one's dir; empty for the default
+	place     place  // zero if attached
+	root      string // of an attached one's directory; empty for the default
+	hangUps   *hangUps
 	secret    rpc.AppSecret // zero if attached
 	filesOnly bool          // the caller has nothing that the ResourceManager accepts
 	toServer  bool          // look-ups are for the AM's shared server
@@ -88,7 +87,7 @@ func (a *Application) Wait(ctx context.Context) (report Report, err error) {
 // ResourceManager has recorded that. An application that has ended stays as it is.
 func (a *Application) Kill(ctx context.Context) error {
 	request := &pb.KillApplicationRequest{ApplicationId: convert.ApplicationIDToPB(a.id)}
-	err := poll(ctx, func() (bool, error) {
+	err := a.poll(ctx, func() (bool, error) {
 		var response pb.KillApplicationResponse
 		err := a.client.call(ctx, "forceKillApplication", request, &response)
 		return response.GetIsKillCompleted(), err
@@ -104,8 +103,9 @@ func (a *Application) Kill(ctx context.Context) error {
 
 // Cleanup removes the staged files and the change log of an application that has
 // ended, or that the ResourceManager no longer knows. Otherwise it fails with
-// [ErrNotEnded]. An AM on package master removes them itself when it finishes,
-// but cannot when it is killed or runs out of attempts. Cleanup may be repeated.
+// [ErrNotEnded]. Its files in the user's cache stay, until they are old. An AM on
+// package master cleans up by itself when it finishes, but cannot when it is killed or
+// runs out of attempts. Cleanup may be repeated.
 func (a *Application) Cleanup(ctx context.Context) error {
 	if err := a.cleanup(ctx); err != nil {
 		return fmt.Errorf("rm: clean up after %s: %w", a.id, err)
@@ -122,20 +122,39 @@ func (a *Application) cleanup(ctx context.Context) error {
 	case !state.Ended():
 		return fmt.Errorf("%w: it is %v; wait for it, or kill it", ErrNotEnded, state)
 	}
-	dir, err := a.directory(ctx)
+	return a.removeFiles(ctx)
+}
+
+func (a *Application) removeFiles(ctx context.Context) error {
+	if a.place.root != "" { // only Submit knows all of it
+		return a.client.remove(ctx, a.place)
+	}
+	dir, found, err := a.findDirectory(ctx)
+	if !found {
+		return err
+	}
+	log, err := a.client.findLog(ctx, dir, a.id.String())
 	if err != nil {
 		return err
 	}
-	return a.client.fs.RemoveAll(ctx, dir)
+	return a.client.remove(ctx, place{dir: dir, log: log})
 }
 
-// directory returns the URL of the application's private directory.
+// directory returns the URL of the application's private directory, which may be gone.
 func (a *Application) directory(ctx context.Context) (string, error) {
-	if a.dir != "" {
-		return a.dir, nil
+	dir, _, err := a.findDirectory(ctx)
+	return dir, err
+}
+
+func (a *Application) findDirectory(ctx context.Context) (dir string, found bool, err error) {
+	if a.place.dir != "" {
+		return a.place.dir, true, nil
 	}
-	root, err := a.client.stagingRoot(ctx, a.root)
-	return below(root, a.id.String()), err
+	roots, err := a.client.stagingRoots(a.root)
+	if err != nil {
+		return "", false, err
+	}
+	return a.client.findDirectory(ctx, roots, a.id.String())
 }
 
 func (a *Application) fetch(ctx context.Context) (*pb.ApplicationReport, error) {
@@ -147,23 +166,10 @@ func (a *Application) fetch(ctx context.Context) (*pb.ApplicationReport, error) 
 
 // await fetches reports until done accepts one, and returns that.
 func (a *Application) await(ctx context.Context, done func(*pb.ApplicationReport) bool) (report *pb.ApplicationReport, err error) {
-	err = poll(ctx, func() (bool, error) {
+	err = a.poll(ctx, func() (bool, error) {
 		var err error
 		report, err = a.fetch(ctx)
 		return err == nil && done(report), err
 	})
 	return report, err
-}
-
-// poll calls done until it reports true or fails. It pauses for a twentieth of the time so far, so
-// a short wait ends promptly, and a long one costs the ResourceManager a call a second.
-func poll(ctx context.Context, done func() (bool, error)) error {
-	for began := time.Now(); ; {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if !retry.Sleep(ctx, min(max(time.Since(began)/20, 10*time.Millisecond), time.Second)) {
-			return context.Cause(ctx)
-		}
-	}
 }

@@ -68,13 +68,13 @@ func (c *Client) Close() error {
 // Attach returns a handle on an application that was submitted earlier, by any
 // program. It does no I/O. If the ResourceManager does not know the id, the
 // handle's methods fail with [rpc.ErrApplicationNotFound]. It looks for the
-// application's files in the default [Spec.StagingDir].
+// application's files in each place that [Spec.StagingDir] may default to.
 func (c *Client) Attach(id records.ApplicationID) *Application { return c.AttachIn(id, "") }
 
 // AttachIn is [Client.Attach] for an application that was submitted with a
 // [Spec.StagingDir], which the ResourceManager does not know.
 func (c *Client) AttachIn(id records.ApplicationID, stagingDir string) *Application {
-	return &Application{client: c, id: id, root: stagingDir}
+	return &Application{client: c, id: id, root: stagingDir, hangUps: &hangUps{}}
 }
 
 func (c *Client) call(ctx context.Context, method string, request, response proto.Message) error {

@@ -71,8 +71,15 @@ func (a *Application) HTTPClient() *http.Client {
 		}
 		return a.DialAM(ctx)
 	}
+	watched := func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return watchedConn{conn, a.hangUps}, nil
+	}
 	return &http.Client{Transport: amTransport{&http.Transport{
-		DialContext: dial, DialTLSContext: dial, IdleConnTimeout: idleTimeout,
+		DialContext: watched, DialTLSContext: dial, IdleConnTimeout: idleTimeout,
 		MaxIdleConnsPerHost: 64, // there is one host, and each dial costs a report, a read of its address and a handshake
 	}}}
 }

@@ -1,38 +1,16 @@
 package rm
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"net/url"
 	"os/user"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/yarnam/yarnam/internal/storage/store"
 )
-
-const stagingKey = "yarnam.staging-dir"
-
-// stagingRoot returns the URL of the directory that holds applications' own.
-func (c *Client) stagingRoot(ctx context.Context, chosen string) (string, error) {
-	site := c.dialer.Config()
-	if chosen = cmp.Or(chosen, site.Get(stagingKey)); chosen != "" {
-		return c.fs.Resolve(chosen)
-	}
-	home, err := c.fs.Home(ctx)
-	if err != nil && isLocalFile(site.Get("fs.defaultFS")) { // and the user has no home here
-		home, err = (&url.URL{Scheme: "file", Path: filepath.ToSlash(site.Get("hadoop.tmp.dir"))}).String(), nil
-	}
-	if err != nil {
-		return "", err
-	}
-	return c.fs.Resolve(below(home, ".yarnam"))
-}
 
 // below appends to a URL a name that needs no escaping.
 func below(dir, name string) string { return strings.TrimSuffix(dir, "/") + "/" + name }
@@ -44,13 +22,32 @@ func (c *Client) makeDirectory(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
+	if !at.IsObject() {
+		return c.makePrivate(ctx, dir)
+	}
+	// Here a directory exists only while it has a file, and the cache goes by that.
+	switch _, err := s.Stat(ctx, at.Path); {
+	case err == nil:
+		return &fs.PathError{Op: "mkdir", Path: dir, Err: fs.ErrExist}
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	if err = store.Mark(ctx, s, at.Join(".keep").Path); err != nil && ctx.Err() != nil {
+		store.Discard(ctx, s, at.Path)
+	}
+	return err
+}
+
+// makePrivate is makeDirectory for one that is about to be filled.
+func (c *Client) makePrivate(ctx context.Context, dir string) error {
+	s, at, err := c.mounts().Open(dir)
+	if err != nil {
+		return err
+	}
 	err = store.MkdirPrivate(ctx, s, at.Path, func(parent string, above fs.FileMode) fs.FileMode {
 		return c.layoutAbove(at).modeOf(parent, above)
 	})
-	switch {
-	case errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrExist):
-		return fmt.Errorf("%w (Spec.StagingDir, or the setting %s, chooses another directory)", err, stagingKey)
-	case err != nil && ctx.Err() != nil: // only the reply may have been cut off
+	if err != nil && ctx.Err() != nil && !errors.Is(err, fs.ErrExist) { // only the reply may have been cut off
 		store.Discard(ctx, s, at.Path)
 	}
 	return err
@@ -70,8 +67,10 @@ func slashed(dir string) string { return strings.TrimSuffix(dir, "/") + "/" }
 func (c *Client) layoutAbove(dir store.Location) layout {
 	l := layout{root: slashed(path.Dir(dir.Path)), users: []string{c.dialer.Credentials().User()}}
 	beside := func(other store.Location) bool { return other.Scheme == dir.Scheme && other.Authority == dir.Authority }
-	if site, err := c.mounts().Locate(c.dialer.Config().Get(stagingKey)); err == nil {
-		l.siteWide = beside(site) && slashed(site.Path) == l.root
+	for _, key := range []string{stagingKey, changeLogKey} {
+		if site, err := c.mounts().Locate(c.dialer.Config().Get(key)); err == nil && beside(site) && slashed(site.Path) == l.root {
+			l.siteWide = true
+		}
 	}
 	if home, err := c.mounts().Home(); err == nil && beside(home) && home.Path != "/" {
 		l.home = slashed(home.Path)

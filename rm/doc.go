@@ -9,6 +9,9 @@
 //
 //	err := rm.Run(ctx, rm.Spec{Name: "index", Args: os.Args[1:]})
 //
+// The program is uploaded once, to a cache of the user's, and the nodes keep their
+// copies of it. [File.Cache] does the same for other files.
+//
 // [Client.Submit] returns an [Application] instead, with which to do more:
 //
 //   - [Application.Watch], [Application.Wait] and [Application.Supervise] follow it.

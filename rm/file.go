@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -98,31 +99,44 @@ func validateFiles(files []File) error {
 
 // inspectFiles looks at the spec's Files, and refuses those that could not
 // arrive. It uploads nothing.
-func (c *Client) inspectFiles(ctx context.Context, spec Spec) ([]*stage.Source, error) {
-	sources := make([]*stage.Source, len(spec.Files))
+func (c *Client) inspectFiles(ctx context.Context, p *plan) ([]parcel, error) {
+	parcels := make([]parcel, len(p.Files))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxUploads)
-	for i, f := range spec.Files {
-		group.Go(func() (err error) {
-			if sources[i], err = c.inspectFile(ctx, f); err != nil {
+	for i, f := range p.Files {
+		group.Go(func() error {
+			var memo stage.Memo
+			if p.caches(f) {
+				memo = p.memo
+			}
+			source, err := c.inspectFile(ctx, f, memo)
+			if err == nil && p.caches(f) {
+				err = source.CheckNoCredentials(p.Keytab)
+			}
+			if err != nil {
 				return err
 			}
-			return c.checkRelease(ctx, sources[i])
+			parcels[i] = parcel{f.name(), source, p.caches(f)}
+			return c.checkRelease(ctx, source)
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, fmt.Errorf("in Files: %w", err)
 	}
-	return sources, c.checkListing(spec, sources)
+	return parcels, c.checkListing(p, parcels)
 }
 
-func (c *Client) inspectFile(ctx context.Context, f File) (*stage.Source, error) {
+func (c *Client) inspectFile(ctx context.Context, f File, memo stage.Memo) (*stage.Source, error) {
 	if f.URL != "" {
 		kind := records.File
 		if f.Unpack {
 			kind = records.Archive
 		}
-		return stage.URL(ctx, c.mounts(), f.URL, kind)
+		source, err := stage.URL(ctx, c.mounts(), f.URL, kind)
+		if err == nil && f.Visibility == records.VisibleToAll {
+			err = source.CheckPublic(ctx, c.mounts())
+		}
+		return source, err
 	}
 	switch info, err := os.Stat(f.Path); {
 	case err != nil:
@@ -130,9 +144,9 @@ func (c *Client) inspectFile(ctx context.Context, f File) (*stage.Source, error)
 	case !info.IsDir() && !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is neither a file nor a directory; save its content in a file", f.Path)
 	case f.Unpack || info.IsDir():
-		return stage.Archive(ctx, f.Path)
+		return memo.Archive(ctx, f.Path)
 	}
-	return stage.File(f.Path)
+	return memo.File(f.Path)
 }
 
 // checkRelease refuses a file that only Hadoop 2 can deliver, unless the cluster may be one.
@@ -149,20 +163,26 @@ func (c *Client) checkRelease(ctx context.Context, source *stage.Source) error {
 
 // checkListing refuses more files than one variable of the AM's environment can
 // list. It goes by the longest that their entries can become.
-func (c *Client) checkListing(spec Spec, sources []*stage.Source) error {
-	if spec.Unmanaged { // it gets the list without a process being started
+func (c *Client) checkListing(p *plan, parcels []parcel) error {
+	if p.Unmanaged { // it gets the list without a process being started
 		return nil
 	}
 	const longID = "application_1234567890123_1234567"
-	dir, err := c.mounts().Locate(below(spec.StagingDir, longID))
+	longest := slices.MaxFunc(p.roots, func(a, b root) int { return cmp.Compare(len(a.url), len(b.url)) })
+	at, err := c.mounts().Locate(longest.url)
 	if err != nil {
 		return err
 	}
-	files := make(map[string]records.LocalResource, len(sources))
-	for i, source := range sources {
-		file := source.Forecast(dir)
+	files := make(map[string]records.LocalResource, len(parcels))
+	for i, parcel := range parcels {
+		file := parcel.source.Forecast(at.Join(longID))
+		if parcel.cached {
+			if cached := parcel.source.ForecastCached(at, c.dialer.Credentials().User()); len(cached.URL) > len(file.URL) {
+				file = cached
+			}
+		}
 		file.ModTime = time.UnixMilli(1)
-		files[spec.Files[i].name()] = listed(file)
+		files[parcel.name] = p.Files[i].listed(file, parcel.source)
 	}
 	text, err := amenv.EncodeFiles(files)
 	if err == nil && script.CheckText(script.Value(text)) != nil {
@@ -171,9 +191,13 @@ func (c *Client) checkListing(spec Spec, sources []*stage.Source) error {
 	return err
 }
 
-// listed returns a file with its time as the nodes compare it, which is also the
-// shortest to write.
-func listed(file records.LocalResource) records.LocalResource {
+// listed returns the file's resource as the AM is told of it. Its time is as the nodes
+// compare it, which is also the shortest to write. A copy in the application's own
+// directory is never visible beyond it, as no other could use what the nodes would keep.
+func (f File) listed(file records.LocalResource, source *stage.Source) records.LocalResource {
+	if source.InPlace() {
+		file.Visibility = f.visibility()
+	}
 	file.ModTime = file.ModTime.UTC().Truncate(time.Millisecond)
 	return file
 }

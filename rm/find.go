@@ -39,7 +39,9 @@ func (c *Client) Current() (*Application, error) {
 		return nil, fmt.Errorf("rm: the %s is damaged: it names no application", records.AppToken)
 	}
 	hasToken := slices.ContainsFunc(c.dialer.Credentials().Tokens(), func(t records.Token) bool { return t.Kind == records.RMDelegationToken })
-	return &Application{client: c, id: id, dir: dir, secret: secret, filesOnly: c.dialer.Secure() && !hasToken}, nil
+	app := c.Attach(id)
+	app.place.dir, app.secret, app.filesOnly = dir, secret, c.dialer.Secure() && !hasToken
+	return app, nil
 }
 
 // Server returns a handle on the same application whose [Application.FindAM],
@@ -91,7 +93,7 @@ func (a *Application) awaitAM(ctx context.Context, use func(AM) error) (am AM, e
 		return am, err
 	}
 	var last error
-	err = poll(ctx, func() (bool, error) {
+	err = a.poll(ctx, func() (bool, error) {
 		err := a.locate(ctx, &am)
 		if err == nil {
 			err = use(am)

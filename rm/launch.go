@@ -12,7 +12,7 @@ import (
 // amEnv returns the variables that the AM gets from Submit, unquoted.
 func (c *Client) amEnv(spec Spec, s *staged) (map[string]string, error) {
 	env := map[string]string{
-		amenv.StagingDir: s.dir, amenv.ChangeLog: s.log, amenv.Keytab: spec.Keytab, amenv.Principal: spec.Principal,
+		amenv.StagingDir: s.place.dir, amenv.ChangeLog: s.changeLog, amenv.Keytab: spec.Keytab, amenv.Principal: spec.Principal,
 		// The process may run under the NodeManager's account, which has no right to the user's files.
 		amenv.User: c.dialer.Credentials().User(),
 	}

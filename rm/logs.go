@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/yarnam/yarnam/internal/wire/retry"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rm/internal/nmweb"
 	"github.com/yarnam/yarnam/rpc"
@@ -31,6 +30,9 @@ type LogOptions struct {
 	// copies what is added until the container has ended. It outlasts an outage
 	// of the node for as long as the ResourceManager counts on the container.
 	Follow bool
+	// Ended is for a follower that hears of the container's end by itself, as from
+	// the AM. Once it is closed, the rest is copied at once, and the node is not polled.
+	Ended <-chan struct{}
 }
 
 // CopyLog writes one of a container's log files to w, each byte once, as the
@@ -54,7 +56,7 @@ func (a *Application) CopyLog(ctx context.Context, w io.Writer, c records.Contai
 	return a.onNode(ctx, c, "read "+opts.File, func(ctx context.Context, c records.Container) (err error) {
 		cursor := &nmweb.Cursor{Client: a.client.web(), Container: c, File: opts.File, Tail: opts.Tail}
 		if opts.Follow {
-			return a.follow(ctx, w, cursor)
+			return a.follow(ctx, w, cursor, opts.Ended)
 		}
 		_, _, err = cursor.Copy(ctx, w)
 		return err
@@ -112,8 +114,13 @@ func (a *Application) onNode(ctx context.Context, c records.Container, what stri
 }
 
 // follow copies until a round that began after the container's end.
-func (a *Application) follow(ctx context.Context, w io.Writer, cursor *nmweb.Cursor) error {
+func (a *Application) follow(ctx context.Context, w io.Writer, cursor *nmweb.Cursor, told <-chan struct{}) error {
 	for wait, ended := firstLogPause, false; ; {
+		select {
+		case <-told:
+			ended = true
+		default:
+		}
 		n, running, err := cursor.Copy(ctx, w)
 		if mayPass := errors.Is(err, nmweb.ErrAbsent) || errors.Is(err, rpc.ErrUnavailable); ended || err != nil && !mayPass {
 			return err
@@ -128,7 +135,10 @@ func (a *Application) follow(ctx context.Context, w io.Writer, cursor *nmweb.Cur
 		if wait = min(wait+wait/4, lastLogPause); n > 0 {
 			wait = firstLogPause
 		}
-		if !retry.Sleep(ctx, wait) {
+		select {
+		case <-time.After(wait):
+		case <-told:
+		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}

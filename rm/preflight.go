@@ -14,37 +14,85 @@ import (
 
 	"github.com/yarnam/yarnam/internal/auth/delegation"
 	"github.com/yarnam/yarnam/internal/storage/rendezvous"
+	"github.com/yarnam/yarnam/internal/storage/stage"
 )
 
+// newPlan resolves the places that a spec and the site name. It does no I/O.
+func (c *Client) newPlan(spec Spec) (p *plan, err error) {
+	p = &plan{Spec: spec}
+	if p.roots, err = c.stagingRoots(spec.StagingDir); err != nil {
+		return nil, err
+	}
+	if p.logRoot, err = c.changeLogRoot(spec); err != nil {
+		return nil, err
+	}
+	p.StagingDir = p.roots[0].url
+	p.limits, err = cacheLimits(c.dialer.Config())
+	return p, err
+}
+
 // preflight finds what would make the application fail at once, before anything
-// is uploaded. It returns the spec with its paths and principal filled in.
-func (c *Client) preflight(ctx context.Context, spec Spec) (Spec, error) {
-	err := spec.validate()
+// is uploaded. In the plan, the spec has its paths and principal filled in.
+func (c *Client) preflight(ctx context.Context, spec Spec) (*plan, error) {
+	if err := spec.validate(); err != nil {
+		return nil, err
+	}
+	p, err := c.newPlan(spec)
 	if err != nil {
-		return spec, err
+		return nil, err
 	}
-	if spec.StagingDir, err = c.stagingRoot(ctx, spec.StagingDir); err != nil {
-		return spec, err
+	if !p.Unmanaged {
+		if p.Program, err = c.checkProgram(p.Spec); err != nil {
+			return nil, err
+		}
+		if p.Spec, err = c.fitMemory(ctx, p.Spec); err != nil {
+			return nil, err
+		}
+		c.warnOfLocalStaging(p)
 	}
-	if !spec.Unmanaged {
-		if spec.Program, err = c.checkProgram(spec); err != nil {
-			return spec, err
+	if p.Keytab != "" {
+		if p.Keytab, err = filepath.Abs(p.Keytab); err != nil {
+			return nil, err
 		}
-		if spec, err = c.fitMemory(ctx, spec); err != nil {
-			return spec, err
+		if p.Principal, err = delegation.CheckKeytab(ctx, c.dialer, p.Keytab, p.Principal); err != nil {
+			return nil, err
 		}
-		if isLocalFile(spec.StagingDir) && !c.onLoopback() {
+	}
+	if p.usesCache() {
+		p.memo = stage.OpenMemo(ctx, c.mounts())
+	}
+	if p.parcels, err = c.inspectFiles(ctx, p); err != nil {
+		return nil, err
+	}
+	own, err := c.ownParcels(p)
+	p.parcels = append(p.parcels, own...)
+	return p, err
+}
+
+// ownParcels returns the files that Submit adds. The keytab is never cached.
+func (c *Client) ownParcels(p *plan) ([]parcel, error) {
+	parcels, err := c.settingsParcels(p)
+	if err != nil || p.Unmanaged {
+		return parcels, err
+	}
+	program, err := p.memo.File(p.Program)
+	if err != nil {
+		return nil, err
+	}
+	if parcels = append(parcels, parcel{programLink, program, true}); p.Keytab == "" {
+		return parcels, nil
+	}
+	keytab, err := stage.File(p.Keytab)
+	return append(parcels, parcel{keytabLink, keytab, false}), err
+}
+
+func (c *Client) warnOfLocalStaging(p *plan) {
+	for _, dir := range []string{p.StagingDir, p.logRoot} {
+		if isLocalFile(dir) && !c.onLoopback() {
 			c.dialer.Logger().Warn("staging to a local directory, which works only if every node mounts it; "+
-				"set fs.defaultFS, or a staging directory on HDFS", zap.String("dir", spec.StagingDir))
+				"set fs.defaultFS, or a staging directory on HDFS", zap.String("dir", dir))
 		}
 	}
-	if spec.Keytab != "" {
-		if spec.Keytab, err = filepath.Abs(spec.Keytab); err != nil {
-			return spec, err
-		}
-		spec.Principal, err = delegation.CheckKeytab(ctx, c.dialer, spec.Keytab, spec.Principal)
-	}
-	return spec, err
 }
 
 // checkProgram returns the path of the AM's program.

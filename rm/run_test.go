@@ -51,7 +51,9 @@ func TestRunGivesTheVerdict(t *testing.T) {
 	if app := cluster.Applications()[2]; app.Status != records.FinalKilled {
 		t.Errorf("the interrupted application is %v", app.Status)
 	}
-	wantEmpty(t, staging)
+	if left, err := os.ReadDir(staging); err != nil || len(left) != 1 || !strings.HasPrefix(left[0].Name(), "cache-") {
+		t.Errorf("left in the staging directory: %v, %v; want only the cache", left, err)
+	}
 }
 
 func TestRunSaysWhyItCannotBegin(t *testing.T) {

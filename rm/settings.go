@@ -2,11 +2,9 @@ package rm
 
 import (
 	"bytes"
-	"context"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/yarnam/yarnam/internal/auth/krb"
+	"github.com/yarnam/yarnam/internal/storage/stage"
 	"github.com/yarnam/yarnam/internal/wire/amenv"
 	"github.com/yarnam/yarnam/records"
 )
@@ -15,30 +13,27 @@ import (
 // Either file may be zero.
 type stagedSettings struct{ site, krb5Conf records.LocalResource }
 
-func (c *Client) stageSettings(ctx context.Context, spec Spec, dir string) (s stagedSettings, _ error) {
-	if spec.Unmanaged && isLocalFile(dir) && !c.onLoopback() {
-		return s, nil // no node could fetch them, and this AM has them already
+// settingsParcels returns the settings to stage. They hold no secret, and are cached: a node that has all
+// of a container's files starts it without a localizer, which on a secure cluster is a JVM.
+func (c *Client) settingsParcels(p *plan) ([]parcel, error) {
+	if p.Unmanaged && isLocalFile(p.StagingDir) && !c.onLoopback() {
+		return nil, nil // no node could fetch them, and this AM has them already
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		var text bytes.Buffer
-		err := c.dialer.Config().Portable().WriteXML(&text)
-		if err == nil {
-			s.site, err = c.fs.StageBytes(ctx, dir, "site.xml", text.Bytes())
-		}
-		return err
-	})
-	if c.dialer.Secure() && !spec.Unmanaged {
-		group.Go(func() error {
-			text, err := krb.PortableConfig(c.dialer.Getenv)
-			if len(text) > 0 {
-				s.krb5Conf, err = c.fs.StageBytes(ctx, dir, "krb5.conf", text)
-			}
-			return err
-		})
+	var text bytes.Buffer
+	if err := c.dialer.Config().Portable().WriteXML(&text); err != nil {
+		return nil, err
 	}
-	err := group.Wait()
-	return s, err
+	site, err := stage.Bytes("site.xml", text.Bytes())
+	parcels := []parcel{{amenv.SiteLink, site, true}}
+	if err != nil || !c.dialer.Secure() || p.Unmanaged {
+		return parcels, err
+	}
+	portable, err := krb.PortableConfig(c.dialer.Getenv)
+	if err != nil || len(portable) == 0 {
+		return parcels, err
+	}
+	krb5Conf, err := stage.Bytes("krb5.conf", portable)
+	return append(parcels, parcel{amenv.Krb5ConfLink, krb5Conf, true}), err
 }
 
 // addTo gives the settings to the AM, but for those that Spec.Env replaces.

@@ -71,14 +71,29 @@ type Spec struct {
 	NoChangeLog bool
 
 	// StagingDir is where the application gets a private directory, named by its
-	// id, for its files and change log. It is a name as package dfs takes them,
-	// and all nodes must reach it. The default is the site's yarnam.staging-dir,
-	// or else .yarnam in the user's home on fs.defaultFS.
+	// id, for its files and change log. The user's cache is there too. It is a name
+	// as package dfs takes them, and all nodes must reach it. The default is the
+	// site's yarnam.staging-dir, or else .yarnam in the user's home on fs.defaultFS.
+	// A user who cannot have that gets a private directory in the site's
+	// yarn.app.mapreduce.am.staging-dir, or else in /tmp.
 	StagingDir string
 	// FileSystems names, as package dfs takes names, what else the application reads or
 	// writes on a secure cluster, such as hdfs://archive/. It gets the tokens for each. It
 	// has those for fs.defaultFS, with all its mounts, and for its own files in any case.
 	FileSystems []string
+	// ChangeLogDir puts the change log elsewhere than the staged files, as on HDFS
+	// where those are in an object store. The log gets a private directory there,
+	// which is removed with the application's own. The default is the site's
+	// yarnam.change-log-dir, if it has one.
+	ChangeLogDir string
+	// NoCache stages everything in the application's own directory. Otherwise the
+	// program and the site's settings go to the user's cache, as do the Files that
+	// ask for it: see [File.Cache].
+	NoCache bool
+	// Progress, if set, is called once a second for each upload that is under way,
+	// and at the end of those. The calls come one at a time, on a goroutine of their
+	// own, and Submit waits for the last.
+	Progress func(Upload)
 	// Keytab is the path of a local keytab, with which the AM gets new tokens
 	// for as long as it runs. Without one a secure application lasts only as
 	// long as its first tokens, usually a week. The keytab is put in no task's

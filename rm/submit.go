@@ -11,12 +11,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/yarnam/yarnam/internal/storage/rendezvous"
-	"github.com/yarnam/yarnam/internal/storage/stage"
 	"github.com/yarnam/yarnam/internal/wire/convert"
 	"github.com/yarnam/yarnam/internal/wire/pb"
 	"github.com/yarnam/yarnam/records"
@@ -44,7 +43,8 @@ const (
 // A mistake in spec, a program that cannot run on Linux ([ErrNotRunnable]) and
 // an AM larger than the cluster allows ([rpc.ErrInvalidResource]) are refused
 // before anything is uploaded. After any error, Submit has killed what it may
-// have started and removed what it staged, or else the error says what is left.
+// have started and removed the application's directory, or else the error says what
+// is left. What has reached the user's cache stays there, for the next submission.
 // Risks that it cannot be sure of are warnings in the dialer's log.
 func (c *Client) Submit(ctx context.Context, spec Spec) (*Application, error) {
 	app, err := c.submit(ctx, spec)
@@ -56,26 +56,25 @@ func (c *Client) Submit(ctx context.Context, spec Spec) (*Application, error) {
 }
 
 func (c *Client) submit(ctx context.Context, spec Spec) (*Application, error) {
-	spec, err := c.preflight(ctx, spec)
+	p, err := c.preflight(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	sources, err := c.inspectFiles(ctx, spec)
+	s, err := c.stage(ctx, p, func() (records.ApplicationID, string, error) {
+		id, err := c.newID(ctx, p.Spec)
+		return id, id.String(), err
+	})
 	if err != nil {
 		return nil, err
 	}
-	id, err := c.newID(ctx, spec)
-	if err != nil {
-		return nil, err
-	}
-	app := &Application{client: c, id: id, dir: below(spec.StagingDir, id.String())}
-	if err := c.makeDirectory(ctx, app.dir); err != nil {
-		return nil, err
-	}
-	request, err := app.prepare(ctx, spec, sources)
+	app := c.Attach(s.id)
+	request, err := app.prepare(p.Spec, s)
 	if err != nil {
 		return nil, errors.Join(err, app.withdraw(ctx, false))
 	}
+	var tidying sync.WaitGroup // beside the submission, so that the AM's start does not wait for it
+	defer tidying.Wait()
+	tidying.Go(func() { c.tidy(ctx, s.cache, p.limits) })
 	if err := app.send(ctx, request); err != nil {
 		return nil, errors.Join(err, app.withdraw(ctx, !errors.Is(err, ErrRejected)))
 	}
@@ -95,14 +94,10 @@ func (c *Client) newID(ctx context.Context, spec Spec) (records.ApplicationID, e
 	return convert.ApplicationIDFromPB(response.GetApplicationId()), nil
 }
 
-// prepare stages the application, and returns the request that submits it.
-func (a *Application) prepare(ctx context.Context, spec Spec, sources []*stage.Source) (*pb.SubmitApplicationRequest, error) {
-	token := rendezvous.NewToken(a.id, a.dir)
-	a.secret, _ = rpc.ParseAppSecret(string(token.Password)) // a new one is sound
-	s, err := a.client.stage(ctx, spec, sources, a.dir, token)
-	if err != nil {
-		return nil, err
-	}
+// prepare takes over what is staged, and returns the request that submits it.
+func (a *Application) prepare(spec Spec, s *staged) (*pb.SubmitApplicationRequest, error) {
+	a.place = s.place
+	a.secret, _ = rpc.ParseAppSecret(string(s.secret.Password)) // a new one is sound
 	env, err := a.client.amEnv(spec, s)
 	if err != nil {
 		return nil, err
@@ -188,13 +183,10 @@ func (a *Application) withdraw(ctx context.Context, mayRun bool) error {
 	defer cancel()
 	if mayRun {
 		if err := a.Kill(ctx); err != nil && !errors.Is(err, rpc.ErrApplicationNotFound) {
-			return fmt.Errorf("%s may be running, with its files in %s: %w", a.id, a.dir, err)
+			return fmt.Errorf("%s may be running, with its files in %s: %w", a.id, a.place.dir, err)
 		}
 	}
-	if err := a.client.fs.RemoveAll(ctx, a.dir); err != nil {
-		return fmt.Errorf("files may be left in %s: %w", a.dir, err)
-	}
-	return nil
+	return a.client.remove(ctx, a.place)
 }
 
 // submissionOf converts all of spec but the AM's launch.

@@ -66,6 +66,8 @@ func (c *Cluster) getenv(key string) string {
 	switch {
 	case key == "HADOOP_CONF_DIR":
 		return c.dir
+	case key == "XDG_CACHE_HOME": // where Submit keeps notes, which should not outlast the cluster
+		return filepath.Join(c.dir, "cache")
 	case key == "YARN_CONF_DIR", key == "HADOOP_PROXY_USER", key == "CONTAINER_ID", key == amenv.Site, strings.HasPrefix(key, "HADOOP_TOKEN"):
 		return ""
 	}

@@ -3,8 +3,8 @@
 //	go run ./examples/doctor [-offline] [-timeout D] [-keytab FILE [-principal NAME]]
 //
 // It prints the site files that it read and how it found them, the addresses in
-// them, and who you are and until when. Then it tries the ResourceManager and
-// HDFS and explains any failure. It exits 0 if all is well.
+// them, and who you are and until when. Then it tries the ResourceManager, stages
+// files as a job would and removes them, and explains any failure. It exits 0 if all is well.
 //
 // With -offline it dials and resolves nothing, and exits 0 if the site files
 // are sound, whether or not you are logged in.
@@ -98,5 +98,6 @@ func (d *doctor) examine(ctx context.Context, opts rpc.Options) {
 		return
 	}
 	d.try(ctx, dialer, "ResourceManager", resourceManagers, askResourceManager)
-	d.try(ctx, dialer, "HDFS", nameNodes, askHDFS)
+	opts.Credentials = dialer.Credentials()
+	d.tryStaging(ctx, opts, nameNodes)
 }

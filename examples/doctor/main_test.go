@@ -22,6 +22,7 @@ func siteDir(t *testing.T, values map[string]string) string {
 	t.Helper()
 	var text strings.Builder
 	dir := t.TempDir()
+	values["hadoop.tmp.dir"] = t.TempDir() // where staging goes without a file system or a home
 	if err := errors.Join(conf.New(values).WriteXML(&text), os.WriteFile(filepath.Join(dir, "yarn-site.xml"), []byte(text.String()), 0o600)); err != nil {
 		t.Fatal(err)
 	}
@@ -95,8 +96,35 @@ func TestSitesThatFindTheResourceManagerOtherwise(t *testing.T) {
 
 func TestAHealthyCluster(t *testing.T) {
 	c := yarntest.New(t, yarntest.Options{Nodes: 2})
-	expect(t, c.SiteDir(), nil, nil, 0, "identity: alice\n", "expires: never\n", "ok: ResourceManager: nodes: 2\n")
+	expect(t, c.SiteDir(), nil, nil, 0, "identity: alice\n", "expires: never\n", "ok: ResourceManager: nodes: 2\n",
+		"ok: staging: applications are staged in file://"+c.SiteDir()+"/fs/user/alice/.yarnam\n")
+	if left, err := filepath.Glob(c.SiteDir() + "/fs/user/alice/.yarnam/check-*"); err != nil || len(left) > 0 {
+		t.Errorf("left behind: %v, %v", left, err)
+	}
 	expect(t, c.SiteDir(), nil, []string{"-timeout", "2562047h47m16s"}, 0, "ok: ResourceManager: nodes: 2\n")
+}
+
+func TestItFailsWhereAJobCouldNotBeStaged(t *testing.T) {
+	addresses, err := yarntest.New(t, yarntest.Options{Nodes: 1}).Dialer().Config().ResourceManagers(conf.ClientPort)
+	if err != nil {
+		t.Fatal(err)
+	}
+	with := func(key, value string) string {
+		return siteDir(t, map[string]string{"yarn.resourcemanager.hostname": "127.0.0.1", "yarn.resourcemanager.address": addresses[0], key: value})
+	}
+	const blocked = "file://" + os.DevNull + "/below"
+	for _, site := range []string{
+		with("yarnam.staging-dir", blocked), with("yarnam.change-log-dir", blocked), with("yarnam.cache.retention", "soon"),
+		with("fs.defaultFS", "viewfs://no-table/"), with("fs.defaultFS", "s3a://no-driver"),
+	} {
+		expect(t, site, nil, nil, 1, "ok: ResourceManager", "FAILED: staging: ")
+	}
+
+	root := t.TempDir()
+	if err := os.Mkdir(filepath.Join(root, "cache-v1-alice"), 0o750); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, with("yarnam.staging-dir", "file://"+root), nil, nil, 0, "ok: staging: ", "note: staging without the cache")
 }
 
 func TestADeadStandbyIsNoFailure(t *testing.T) {

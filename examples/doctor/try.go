@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
-	"net/url"
 	"syscall"
 	"time"
 
-	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/rm"
 	"github.com/yarnam/yarnam/rpc"
 )
@@ -18,19 +15,16 @@ import (
 // A question makes a harmless call, and words the answer.
 type question func(context.Context, *rpc.Dialer) (string, error)
 
-// try asks a service its question, if any of its addresses takes a connection.
+// try asks a service its question, unless it has addresses and none takes a connection.
 // A client alone would go on retrying a closed port for minutes.
 func (d *doctor) try(ctx context.Context, dialer *rpc.Dialer, service string, addresses []string, ask question) {
-	if len(addresses) == 0 {
-		return
-	}
 	var closed []error
 	for _, address := range addresses {
 		if err := d.knock(ctx, dialer, address); err != nil {
 			closed = append(closed, fmt.Errorf("%s: %w", address, err))
 		}
 	}
-	if len(closed) == len(addresses) {
+	if len(closed) > 0 && len(closed) == len(addresses) {
 		for _, err := range closed {
 			d.fail(service, err)
 		}
@@ -72,36 +66,6 @@ func askResourceManager(ctx context.Context, dialer *rpc.Dialer) (string, error)
 	defer client.Close()
 	nodes, err := client.Nodes(ctx)
 	return fmt.Sprint("nodes: ", len(nodes)), err
-}
-
-func askHDFS(ctx context.Context, dialer *rpc.Dialer) (string, error) {
-	files, err := dfs.New(dialer)
-	if err != nil {
-		return "", err
-	}
-	defer files.Close()
-	home, err := files.Home(ctx)
-	if err != nil {
-		return "", err
-	}
-	location, err := url.Parse(home)
-	if err != nil {
-		return "", err
-	}
-	client, err := files.HDFS(ctx, home)
-	if err != nil {
-		return "", err
-	}
-	defer client.Close()
-	defer context.AfterFunc(ctx, func() { files.Close() })() // the client's calls take no context
-	info, err := client.Stat(location.Path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return home + " does not exist yet; applications are staged there, so an administrator may have to create it", nil
-	}
-	if err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("%s is %v", home, info.Mode()), nil
 }
 
 // advise explains the failures whose own text names no remedy.

@@ -36,6 +36,7 @@ func runClient(ctx context.Context, j job) error {
 	defer client.Close()
 
 	spec := rm.Spec{Name: "lowlevel", Files: []rm.File{{Name: classes, Path: j.classPath}}, Unmanaged: j.unmanaged}
+	spec.Progress = func(u rm.Upload) { fmt.Fprintln(os.Stderr, u) }
 	if !j.unmanaged {
 		spec.Args = append([]string{"-master"}, os.Args[1:]...)
 	}

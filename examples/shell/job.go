@@ -40,7 +40,11 @@ func parseJob(args []string) (job, error) {
 	flags.StringVar(&j.queue, "queue", "", "submit to the queue with this `name`")
 	flags.IntVar(&j.retries, "retries", 0, "run a copy that fails again, up to this `number` of times")
 	flags.Func("file", "put the file or directory at `path` into each copy's working directory; repeatable", func(path string) error {
-		j.files = append(j.files, rm.File{Path: path})
+		j.files = append(j.files, rm.File{Path: path, TasksOnly: true})
+		return nil
+	})
+	flags.Func("cache", "like -file, but upload the `path` once, and have the nodes keep it for later jobs; repeatable", func(path string) error {
+		j.files = append(j.files, rm.File{Path: path, TasksOnly: true, Cache: true})
 		return nil
 	})
 	flags.Func("env", "set `NAME=VALUE` for each copy; repeatable", func(pair string) error {

@@ -12,10 +12,7 @@ import (
 // run is the whole ApplicationMaster. If it is killed, YARN runs it again, and
 // Start hands back the tasks that still run or have ended.
 func (j job) run(ctx context.Context, m *master.Master) error {
-	desk, err := openDesk(ctx, m)
-	if err != nil {
-		return err
-	}
+	desk := newDesk(m)
 	for i := range j.copies {
 		_, err := m.Start(ctx, master.Spec{
 			Name:    fmt.Sprint("shard-", i),
@@ -29,6 +26,9 @@ func (j job) run(ctx context.Context, m *master.Master) error {
 		if err != nil {
 			return err
 		}
+	}
+	if err := desk.open(ctx, m); err != nil { // after the asks, which need not wait for it
+		return err
 	}
 	failures := master.WaitAll(ctx, m.Tasks()...)
 	if ctx.Err() == nil && m.Err() == nil { // otherwise they have not all ended

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// readNews returns what follows a bookmark.
+	// readNews returns what follows a bookmark, as soon as there is any.
 	readNews = call.Method[bookmark, news]("news")
 	// leave is the client's word that it has read all output.
 	leave = call.Method[call.None, call.None]("leave")
@@ -59,17 +59,23 @@ type desk struct {
 	mu        sync.Mutex
 	items     []item
 	concluded bool
+	added     chan struct{} // closed and replaced when items grows
 }
 
-func openDesk(ctx context.Context, m *master.Master) (*desk, error) {
-	d := &desk{attempt: m.Attempt().Number, left: make(chan struct{})}
+func newDesk(m *master.Master) *desk {
+	d := &desk{attempt: m.Attempt().Number, left: make(chan struct{}), added: make(chan struct{})}
 	for _, t := range m.Tasks() {
 		if s := t.Status(); s.Try > 0 {
 			d.announce(t.Name(), s.Container)
 		}
 	}
+	return d
+}
+
+// open lets the client in.
+func (d *desk) open(ctx context.Context, m *master.Master) error {
 	noteLeave := sync.OnceFunc(func() { close(d.left) })
-	return d, errors.Join(
+	return errors.Join(
 		readNews.Handle(ctx, m, d.read),
 		leave.Handle(ctx, m, func(context.Context, call.Caller, call.None) (call.None, error) {
 			noteLeave()
@@ -77,10 +83,16 @@ func openDesk(ctx context.Context, m *master.Master) (*desk, error) {
 		}))
 }
 
-func (d *desk) announce(task string, c records.Container) {
+func (d *desk) add(last bool, items ...item) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.items = append(d.items, item{Try: &try{task, c.ID, c.HTTPAddress}})
+	d.items, d.concluded = append(d.items, items...), d.concluded || last
+	close(d.added)
+	d.added = make(chan struct{})
+}
+
+func (d *desk) announce(task string, c records.Container) {
+	d.add(false, item{Try: &try{task, c.ID, c.HTTPAddress}})
 }
 
 // conclude publishes the outcome, and waits for the client to leave.
@@ -92,9 +104,7 @@ func (d *desk) conclude(ctx context.Context, tasks []*master.Task) {
 		}
 	}
 	lines = append(lines, item{Outcome: fmt.Sprintf("%d of %d tasks succeeded", len(lines), len(tasks))})
-	d.mu.Lock()
-	d.items, d.concluded = append(d.items, lines...), true
-	d.mu.Unlock()
+	d.add(true, lines...)
 	select {
 	case <-d.left:
 	case <-time.After(linger):
@@ -102,12 +112,26 @@ func (d *desk) conclude(ctx context.Context, tasks []*master.Task) {
 	}
 }
 
-func (d *desk) read(_ context.Context, _ call.Caller, from bookmark) (news, error) {
+func (d *desk) read(ctx context.Context, _ call.Caller, from bookmark) (news, error) {
+	for {
+		n, added := d.since(from)
+		if len(n.Items) > 0 || n.Last {
+			return n, nil
+		}
+		select {
+		case <-added:
+		case <-ctx.Done():
+			return news{}, context.Cause(ctx)
+		}
+	}
+}
+
+func (d *desk) since(from bookmark) (news, <-chan struct{}) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if from.Attempt != d.attempt {
 		from.Read = 0
 	}
 	end := min(from.Read+maxItems, len(d.items))
-	return news{Items: d.items[from.Read:end], Next: bookmark{d.attempt, end}, Last: d.concluded && end == len(d.items)}, nil
+	return news{Items: d.items[from.Read:end], Next: bookmark{d.attempt, end}, Last: d.concluded && end == len(d.items)}, d.added
 }

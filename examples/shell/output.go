@@ -20,7 +20,9 @@ import (
 )
 
 const (
-	newsInterval = 200 * time.Millisecond
+	// headStart is how long a node is left in peace to start a copy. There is no output until it has, and
+	// asking for it only slows the node down.
+	headStart = time.Second
 	// maxLine is the length at which a line is split. A progress bar may never end its line.
 	maxLine = 64 << 10
 )
@@ -31,6 +33,7 @@ func showOutput(ctx context.Context, c *app.Client) error {
 	var followers sync.WaitGroup
 	defer followers.Wait()
 	seen := map[records.ContainerID]bool{}
+	ended := make(chan struct{}) // all tries have
 	var outcome []string
 	for from := (bookmark{}); ; {
 		n, err := readNews.Call(ctx, c.Master, from)
@@ -53,28 +56,33 @@ func showOutput(ctx context.Context, c *app.Client) error {
 				outcome = append(outcome, item.Outcome)
 			} else if !seen[t.Container] {
 				seen[t.Container] = true
-				followers.Go(func() { follow(ctx, c.Application, *t, "stdout", os.Stdout) })
-				followers.Go(func() { follow(ctx, c.Application, *t, "stderr", os.Stderr) })
+				followers.Go(func() { follow(ctx, c.Application, *t, "stdout", ended, os.Stdout) })
+				followers.Go(func() { follow(ctx, c.Application, *t, "stderr", ended, os.Stderr) })
 			}
 		}
 		if n.Last {
+			close(ended)
 			followers.Wait()
 			fmt.Println(strings.Join(outcome, "\n"))
 			_, _ = leave.Call(ctx, c.Master, call.None{}) // the master may have stopped waiting
 			return nil
 		}
-		if from = n.Next; len(n.Items) < maxItems {
-			time.Sleep(newsInterval)
-		}
+		from = n.Next
 	}
 }
 
 // follow prints each line of a log file after the name of its task.
-func follow(ctx context.Context, application *rm.Application, t try, file string, out io.Writer) {
+func follow(ctx context.Context, application *rm.Application, t try, file string, ended <-chan struct{}, out io.Writer) {
+	select {
+	case <-time.After(headStart):
+	case <-ended:
+	case <-ctx.Done():
+		return
+	}
 	r, w := io.Pipe()
 	go func() {
 		container := records.Container{ID: t.Container, HTTPAddress: t.HTTPAddress}
-		w.CloseWithError(application.CopyLog(ctx, w, container, rm.LogOptions{File: file, Follow: true}))
+		w.CloseWithError(application.CopyLog(ctx, w, container, rm.LogOptions{File: file, Follow: true, Ended: ended}))
 	}()
 	if err := printLines(out, t.Task, r); err != nil && ctx.Err() == nil {
 		fmt.Fprintf(os.Stderr, "warn: %s: %v\n", t.Task, err)

@@ -18,7 +18,7 @@ func TestTheClusterOfTheYarnCommandIsUsedUnlessEmbedded(t *testing.T) {
 		t.Fatal(err)
 	}
 	yarn := write(t, filepath.Join(bin, "yarn"), "")
-	env := []string{"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH")}
+	env := []string{"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"), "XDG_CACHE_HOME=" + t.TempDir()}
 
 	if output, code := shell(t, env, "-embedded", "--", "true"); code != 0 || len(c.Applications()) != 0 {
 		t.Errorf("with -embedded: exit code %d, and the host's cluster has %v; output:\n%s", code, c.Applications(), output)

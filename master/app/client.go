@@ -59,7 +59,11 @@ func runClient(ctx context.Context, p Process, spec Spec) (err error) {
 	}
 	defer cluster.Close()
 
-	if c.Application, err = cluster.Submit(ctx, spec.submission(p.Args)); err != nil {
+	submit := spec.submission(p.Args)
+	if submit.Progress == nil {
+		submit.Progress = func(u rm.Upload) { fmt.Fprintln(c.Stderr, u) }
+	}
+	if c.Application, err = cluster.Submit(ctx, submit); err != nil {
 		return err
 	}
 	fmt.Fprintln(c.Stdout, "submitted", c.Application)
@@ -114,8 +118,10 @@ func (c *Client) follow(ctx context.Context, spec Spec) error {
 			return nil
 		}
 	}
-	progress.Go(func() { showProgress(ctx, c.Application, c.Stderr) })
+	watching, ended := context.WithCancel(ctx)
+	progress.Go(func() { showProgress(watching, c.Application, c.Stderr) })
 	report, err := c.Application.Supervise(ctx)
+	ended()
 	if !report.State.Ended() {
 		return errors.Join(context.Cause(ctx), err)
 	}

@@ -22,7 +22,7 @@ type Spec struct {
 
 	// Submit is what the client submits. Its Name defaults to the one above, and
 	// nil Args are the client's own. With a Keytab the client logs in from that too.
-	// It cannot be Unmanaged.
+	// Without a Progress, long uploads are shown on standard error. It cannot be Unmanaged.
 	Submit rm.Spec
 	// Timeout, if positive, has the client kill the application after so long. In
 	// case the client is gone by then, Submit.Lifetime defaults to a minute more.

@@ -59,7 +59,7 @@ func directory(ctx context.Context, localPath string) (*Source, error) {
 		return packed, nil
 	}
 	s := &Source{origin: localPath, name: safeName(filepath.Base(abs) + ".tar.gz"), size: packedBound(t.entries), kind: records.Archive, open: open}
-	s.loop = t.loop
+	s.loop, s.entries = t.loop, t.entries
 	s.warn("symbolic links point to nothing here, and are shipped as they are", t.dangling)
 	for _, e := range t.unfollowed {
 		s.warn(fmt.Sprintf("a symbolic link is shipped as it is, and will dangle unless the node has its target: %v", e.why), []string{e.name})

@@ -1,6 +1,6 @@
 // Package stage puts files where NodeManagers can fetch them, in two steps. Making a [Source] looks at a
 // file, and refuses one that could not arrive. [Source.Stage] uploads it. So a caller with many files can
-// refuse any of them before it has uploaded the first.
+// refuse any of them before it has uploaded the first. A [Cache] keeps uploads for later applications.
 package stage
 
 import (
@@ -14,6 +14,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/yarnam/yarnam/conf"
 	"github.com/yarnam/yarnam/internal/storage/store"
@@ -34,17 +35,26 @@ type Source struct {
 	// One of these two is set.
 	open    func(context.Context) (io.ReadSeekCloser, error)
 	inPlace *records.LocalResource
+
+	info    fs.FileInfo // of a local file
+	entries []entry     // of a local directory
+	// fingerprint is the key of its note in a [Memo], and known is what that said. Either may be zero.
+	fingerprint string
+	known       identity
+
+	upload atomic.Pointer[meter]
 }
 
 // A warning names the entries of an archive that will not arrive as they are, for one reason.
 type warning struct {
-	message string
-	entries []string
+	Message string
+	Count   int
+	Entries []string // the first few
 }
 
 func (s *Source) warn(message string, entries []string) {
 	if len(entries) > 0 {
-		s.warnings = append(s.warnings, warning{message, entries})
+		s.warnings = append(s.warnings, warning{message, len(entries), entries[:min(len(entries), listedEntries)]})
 	}
 }
 
@@ -73,7 +83,7 @@ func File(localPath string) (*Source, error) {
 		return nil, err
 	}
 	open := func(context.Context) (io.ReadSeekCloser, error) { return os.Open(localPath) }
-	return &Source{origin: localPath, name: safeName(filepath.Base(localPath)), size: info.Size(), open: open}, nil
+	return &Source{origin: localPath, name: safeName(filepath.Base(localPath)), size: info.Size(), open: open, info: info}, nil
 }
 
 func checkReadable(localPath string) error {
@@ -119,12 +129,30 @@ func spool(write func(io.Writer) error) (io.ReadSeekCloser, error) {
 
 // Archive returns the source for a local directory, or a local file that the node is to unpack.
 func Archive(ctx context.Context, localPath string) (*Source, error) {
+	return Memo{}.Archive(ctx, localPath)
+}
+
+// File is the function [File] for a source that is to be cached.
+func (m Memo) File(localPath string) (*Source, error) {
+	s, err := File(localPath)
+	if err == nil {
+		m.recognize(s)
+	}
+	return s, err
+}
+
+// Archive is the function [Archive] for a source that is to be cached. It does not inspect an archive again.
+func (m Memo) Archive(ctx context.Context, localPath string) (*Source, error) {
 	info, err := os.Stat(localPath)
 	if err != nil {
 		return nil, err
 	}
 	if info.IsDir() {
-		return directory(ctx, localPath)
+		s, err := directory(ctx, localPath)
+		if err == nil {
+			m.recognize(s)
+		}
+		return s, err
 	}
 	if err := checkArchiveName(localPath); err != nil {
 		return nil, err
@@ -133,7 +161,9 @@ func Archive(ctx context.Context, localPath string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.kind = records.Archive
+	if s.kind = records.Archive; m.recognize(s) {
+		return s, nil
+	}
 	if err := s.inspectArchive(ctx, localPath); err != nil {
 		return nil, fmt.Errorf("stage %s: %w", localPath, err)
 	}

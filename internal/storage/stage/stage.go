@@ -2,8 +2,6 @@ package stage
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
@@ -15,10 +13,7 @@ import (
 	"github.com/yarnam/yarnam/records"
 )
 
-const (
-	digestSize    = 16 // how many bytes of SHA-256 name a staged file's directory
-	listedEntries = 10 // in a warning
-)
+const listedEntries = 10 // in a warning
 
 // Stage copies the source to dir/DIGEST/NAME, unless it is there or can stay where it is, and returns it
 // as a resource. It logs the source's warnings.
@@ -30,28 +25,31 @@ func (s *Source) Stage(ctx context.Context, m *store.Mounts, dir string) (record
 	if err != nil {
 		return records.LocalResource{}, err
 	}
-	for _, w := range s.warnings {
-		m.Dialer().Logger().Warn(w.message, zap.String("path", s.origin), zap.Int("count", len(w.entries)),
-			zap.Strings("entries", w.entries[:min(len(w.entries), listedEntries)]))
-	}
-	if err := s.CheckOnHadoop3(m.Dialer().Config()); err != nil {
-		m.Dialer().Logger().Warn(err.Error())
-	}
+	s.logWarnings(m)
 	content, err := s.open(ctx)
 	if err != nil {
 		return records.LocalResource{}, err
 	}
 	defer func() { _ = content.Close() }()
-	digest, err := digestOf(ctx, s.name, content)
+	id, err := identify(ctx, s.name, content)
 	if err != nil {
 		return records.LocalResource{}, err
 	}
-	resource, err := place(ctx, to, root.Join(digest, s.name), content)
+	resource, err := s.place(ctx, to, root.Join(id.Digest, s.name), content, id.Size)
 	if err != nil {
 		return records.LocalResource{}, err
 	}
 	resource.Type = s.kind
 	return resource, nil
+}
+
+func (s *Source) logWarnings(m *store.Mounts) {
+	for _, w := range s.warnings {
+		m.Dialer().Logger().Warn(w.Message, zap.String("path", s.origin), zap.Int("count", w.Count), zap.Strings("entries", w.Entries))
+	}
+	if err := s.CheckOnHadoop3(m.Dialer().Config()); err != nil {
+		m.Dialer().Logger().Warn(err.Error())
+	}
 }
 
 // Forecast returns, without any I/O, a resource like the one that staging in dir will give. The URL has
@@ -73,29 +71,15 @@ func Describe(ctx context.Context, s store.Store, l store.Location) (records.Loc
 }
 
 // place uploads content as target, unless that exists.
-func place(ctx context.Context, s store.Store, target store.Location, content io.ReadSeeker) (records.LocalResource, error) {
-	if resource, err := Describe(ctx, s, target); !errors.Is(err, fs.ErrNotExist) {
+func (s *Source) place(ctx context.Context, to store.Store, target store.Location, content io.ReadSeeker, size int64) (records.LocalResource, error) {
+	if resource, err := Describe(ctx, to, target); !errors.Is(err, fs.ErrNotExist) {
 		return resource, err
 	}
-	if _, err := content.Seek(0, io.SeekStart); err != nil {
+	err := s.send(content, size, func(r io.Reader) error { return to.PutIfAbsent(ctx, target.Path, r) })
+	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return records.LocalResource{}, err
 	}
-	if err := s.PutIfAbsent(ctx, target.Path, content); err != nil && !errors.Is(err, fs.ErrExist) {
-		return records.LocalResource{}, err
-	}
-	return Describe(ctx, s, target)
-}
-
-func digestOf(ctx context.Context, name string, content io.ReadSeeker) (string, error) {
-	if _, err := content.Seek(0, io.SeekStart); err != nil {
-		return "", err
-	}
-	hash := sha256.New()
-	hash.Write([]byte(name + "/"))
-	if _, err := io.Copy(hash, interruptible{ctx.Err, content}); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(hash.Sum(nil)[:digestSize]), nil
+	return Describe(ctx, to, target)
 }
 
 // An interruptible reader fails once stopped returns an error.

@@ -81,6 +81,7 @@ type run struct {
 	program string
 	args    []string
 	out     string
+	id      records.ApplicationID // once it is submitted
 }
 
 // newRun takes the arguments of the AM as pairs of a name and a value.
@@ -121,6 +122,7 @@ func (r *run) submit(t *testing.T, c *cluster, attempts int) (wait func() figure
 	began := time.Now()
 	app, err := c.client.Submit(within(t), spec)
 	must(t, err)
+	r.id = app.ID()
 	return func() figures {
 		outcome, err := app.Wait(within(t))
 		must(t, err)

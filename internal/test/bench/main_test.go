@@ -23,6 +23,11 @@ var (
 	smallRuns  = flag.Int("small.runs", 7, "SmallJob: runs of each side")
 	smallTasks = flag.Int("small.tasks", 4, "SmallJob: tasks")
 
+	repeatRuns   = flag.Int("repeat.runs", 15, "Repeat: runs of each side; the tasks are those of SmallJob")
+	archiveRuns  = flag.Int("archive.runs", 3, "Archive: pairs of submissions")
+	archiveMB    = flag.Int("archive.mb", 300, "Archive: its size, compressed")
+	archiveFiles = flag.Int("archive.files", 1000, "Archive: the files in it")
+
 	idleLength = flag.Duration("idle.length", time.Minute, "Idle: how long calls are counted")
 
 	logRuns    = flag.Int("log.runs", 3, "Log: runs of each side")
@@ -49,9 +54,9 @@ var (
 // The tests fill in the report, which is printed once they have all run.
 var report = struct {
 	// Of the comparisons, each has rows of its own, as they run in another order.
-	small, idle, log, large Table
+	small, repeat, idle, log, large Table
 
-	timeline, baseline, growth, bounds Table
+	timeline, commandSteps, baseline, growth, bounds Table
 }{bounds: Table{{"Measure", "Result", "Target"}}}
 
 func TestMain(m *testing.M) {
@@ -62,8 +67,8 @@ func TestMain(m *testing.M) {
 	}
 	fmt.Printf("\n%s, %d CPUs, comparisons on %s. Figures are medians, with the range of the runs.\n", runtime.Version(), runtime.NumCPU(), cluster)
 	versus := slices.Concat(Table{{"Measure", "Runs", "yarnam", "Java at", "Java", "Times better", "Target"}},
-		report.small, report.idle, report.log, report.large)
-	for _, table := range []Table{versus, report.timeline, report.baseline, report.growth, report.bounds} {
+		report.small, report.repeat, report.idle, report.log, report.large)
+	for _, table := range []Table{versus, report.timeline, report.commandSteps, report.baseline, report.growth, report.bounds} {
 		if text := table.String(); text != "" {
 			fmt.Print("\n", text)
 		}

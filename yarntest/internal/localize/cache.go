@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -66,11 +67,26 @@ func isPublic(path string, info fs.FileInfo) bool {
 			return false
 		}
 	}
-	return info.Mode()&0o004 != 0
+	return isReadableByAll(path, info)
 }
 
-// A Cache holds one copy of each resource for all containers of a node. It is safe for
-// concurrent use.
+func isReadableByAll(path string, info fs.FileInfo) bool {
+	if !info.IsDir() {
+		return info.Mode()&0o004 != 0
+	}
+	children, err := os.ReadDir(path)
+	if err != nil || info.Mode()&0o005 != 0o005 {
+		return false
+	}
+	return !slices.ContainsFunc(children, func(child fs.DirEntry) bool {
+		path := filepath.Join(path, child.Name())
+		info, err := os.Stat(path)
+		return err != nil || !isReadableByAll(path, info)
+	})
+}
+
+// A Cache holds a node's copies of resources: one for each application, for each user or for all, as
+// the resource's visibility says. It is safe for concurrent use.
 type Cache struct {
 	dir string
 
@@ -82,20 +98,36 @@ type key struct {
 	source, pattern string
 	timestamp       int64
 	kind            pb.LocalResourceType
+	sharedBy        Owner
+}
+
+// An Owner is whose container asks for a resource.
+type Owner struct{ User, Application string }
+
+// sharing returns as much of o as those have in common who share a copy.
+func (o Owner) sharing(visibility pb.LocalResourceVisibility) Owner {
+	switch visibility {
+	case pb.LocalResourceVisibility_PUBLIC:
+		return Owner{}
+	case pb.LocalResourceVisibility_PRIVATE:
+		return Owner{User: o.User}
+	default:
+		return o
+	}
 }
 
 // NewCache returns a cache that creates dir when it first needs it.
 func NewCache(dir string) *Cache { return &Cache{dir: dir, entries: map[key]string{}} }
 
 // Fetch returns the path of the local copy: an executable file, or an unpacked archive.
-func (c *Cache) Fetch(r *pb.LocalResource) (string, error) {
+func (c *Cache) Fetch(r *pb.LocalResource, owner Owner) (string, error) {
 	source, ok := localPath(r)
 	if !ok {
 		return "", fmt.Errorf("a simulated node reads only file:// resources, not %s: %s", r.GetResource().GetScheme(), source)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	k := key{source, r.GetPattern(), r.GetTimestamp(), r.GetType()}
+	k := key{source, r.GetPattern(), r.GetTimestamp(), r.GetType(), owner.sharing(r.GetVisibility())}
 	if path, ok := c.entries[k]; ok {
 		return path, nil
 	}

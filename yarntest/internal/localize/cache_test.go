@@ -25,6 +25,8 @@ func must(t *testing.T, errs ...error) {
 	}
 }
 
+var ann = Owner{"ann", "application_1_0001"}
+
 func resource(t *testing.T, name string, kind pb.LocalResourceType, content []byte) *pb.LocalResource {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
@@ -64,12 +66,12 @@ func TestFetch(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			cache, r := NewCache(t.TempDir()), resource(t, c.name, c.kind, c.content)
-			path, err := cache.Fetch(r)
+			path, err := cache.Fetch(r, ann)
 			must(t, err)
 			if diff := cmp.Diff(c.want, executables(t, path)); diff != "" {
 				t.Error(diff)
 			}
-			if again, err := cache.Fetch(r); again != path {
+			if again, err := cache.Fetch(r, ann); again != path {
 				t.Errorf("second Fetch = %s, %v; want the first copy", again, err)
 			}
 		})
@@ -105,8 +107,50 @@ func TestFetchRefuses(t *testing.T) {
 	} {
 		r := resource(t, "a.tar", pb.LocalResourceType_ARCHIVE, escaping.Bytes())
 		spoil(r)
-		if _, err := NewCache(t.TempDir()).Fetch(r); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := NewCache(t.TempDir()).Fetch(r, ann); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Fetch = %v, want an error with %q", err, want)
+		}
+	}
+}
+
+func TestCopiesAreSharedAsFarAsTheyAreVisible(t *testing.T) {
+	dir, err := os.MkdirTemp("", "") // unlike t.TempDir, directly in one that is open to all
+	must(t, err, os.Chmod(dir, 0o755))
+	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	r := resource(t, "a", pb.LocalResourceType_FILE, []byte("x"))
+	public := filepath.Join(dir, "a")
+	must(t, os.Rename(r.GetResource().GetFile(), public), os.Chmod(public, 0o644))
+	r.Resource.File = &public
+
+	cache, copies := NewCache(t.TempDir()), map[string]bool{}
+	for visibility, want := range map[pb.LocalResourceVisibility]int{
+		pb.LocalResourceVisibility_APPLICATION: 3, pb.LocalResourceVisibility_PRIVATE: 2, pb.LocalResourceVisibility_PUBLIC: 1,
+	} {
+		before := len(copies)
+		r.Visibility = &visibility
+		for _, owner := range []Owner{ann, ann, {"ann", "application_1_0002"}, {"bob", "application_1_0003"}} {
+			path, err := cache.Fetch(r, owner)
+			must(t, err)
+			copies[path] = true
+		}
+		if got := len(copies) - before; got != want {
+			t.Errorf("%v gave %d copies, want %d", visibility, got, want)
+		}
+	}
+
+	// Another's copy is no proof that a file may be public, and a directory is only if all in it is.
+	must(t, os.Chmod(public, 0o640))
+	info, err := os.Stat(dir)
+	must(t, err)
+	whole := &pb.LocalResource{Resource: &pb.URL{File: &dir}, Timestamp: new(info.ModTime().UnixMilli())}
+	cache = NewCache(t.TempDir())
+	for _, r := range []*pb.LocalResource{r, whole} {
+		r.Visibility = pb.LocalResourceVisibility_PRIVATE.Enum()
+		_, err := cache.Fetch(r, ann)
+		must(t, err)
+		r.Visibility = pb.LocalResourceVisibility_PUBLIC.Enum()
+		if _, err := cache.Fetch(r, ann); err == nil || !strings.Contains(err.Error(), "not publicly accessible") {
+			t.Errorf("%s as a public resource gave %v", r.GetResource().GetFile(), err)
 		}
 	}
 }

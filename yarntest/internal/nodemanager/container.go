@@ -10,6 +10,7 @@ import (
 	"github.com/yarnam/yarnam/internal/wire/convert"
 	"github.com/yarnam/yarnam/internal/wire/pb"
 	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/yarntest/internal/localize"
 )
 
 const (
@@ -58,6 +59,7 @@ func (s state) subState() *pb.ContainerSubState {
 // otherwise.
 type container struct {
 	node   *Node
+	owner  localize.Owner // never changes
 	id     records.ContainerID
 	ctx    context.Context // ends when the container is not to be launched again
 	cancel context.CancelFunc

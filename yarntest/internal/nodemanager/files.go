@@ -109,7 +109,7 @@ func (c *container) fetchAll(all files) error {
 
 		err := localize.Check(all[name].resource)
 		if fetching {
-			_, err = c.node.cache.Fetch(all[name].resource)
+			_, err = c.localCopy(all[name])
 		}
 		c.node.mu.Lock()
 		all[name].settle(err)
@@ -142,7 +142,11 @@ func (c *container) fetch(name string, f *file) (string, error) {
 	if !filepath.IsLocal(name) {
 		return "", fmt.Errorf("the file name %q leads out of the working directory", name)
 	}
-	return c.node.cache.Fetch(f.resource)
+	return c.localCopy(f)
+}
+
+func (c *container) localCopy(f *file) (string, error) {
+	return c.node.cache.Fetch(f.resource, c.owner)
 }
 
 // linkAdded fetches a file for a container that runs, and links it. Like a NodeManager, it takes the name

@@ -179,7 +179,7 @@ func (l *Launch) Dialer() (*rpc.Dialer, error) {
 func (l *Launch) config(env map[string]string) (*conf.Config, error) {
 	n := l.container.node
 	if f := l.program.files[amenv.SiteLink]; f != nil {
-		if path, err := n.cache.Fetch(f.resource); err == nil {
+		if path, err := l.container.localCopy(f); err == nil {
 			env = maps.Clone(env)
 			env[amenv.Site] = path
 			return conf.Load(func(name string) string { return env[name] })

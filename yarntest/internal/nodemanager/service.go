@@ -9,6 +9,7 @@ import (
 	"github.com/yarnam/yarnam/internal/wire/convert"
 	"github.com/yarnam/yarnam/internal/wire/pb"
 	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/yarntest/internal/localize"
 )
 
 // startContainers gives up at a bad token or unreadable credentials, and leaves the entries
@@ -57,6 +58,7 @@ func (n *Node) startContainer(from caller, grant *pb.ContainerTokenIdentifier, p
 	}
 
 	c := &container{node: n, id: id, grant: grant, program: p, exitCode: exitUnset, fetching: n.config.FetchEarly}
+	c.owner = localize.Owner{User: grant.GetAppSubmitter(), Application: id.Attempt.Application.String()}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	n.containers[id] = c
 	if n.toMislay > 0 {
