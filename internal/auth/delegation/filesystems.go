@@ -1,15 +1,13 @@
 package delegation
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 
-	"github.com/yarnam/yarnam/conf"
+	"github.com/yarnam/yarnam/internal/storage/remotelogs"
 	"github.com/yarnam/yarnam/internal/storage/store"
 	"github.com/yarnam/yarnam/rpc"
 )
@@ -39,8 +37,8 @@ func (f *fetcher) fileSystems(ctx context.Context, names []string) ([]*fileSyste
 		places = append(places, place{name: name, own: true})
 	}
 	// NodeManagers upload the logs with the application's tokens.
-	if site := f.dialer.Config(); site.Bool("yarn.log-aggregation-enable", false) {
-		places = append(places, place{name: logDirectory(site)})
+	if site := f.dialer.Config(); remotelogs.Enabled(site) {
+		places = append(places, place{name: remotelogs.Root(site)})
 	}
 	list := newFileSystemList(f.dialer)
 	for _, p := range places {
@@ -68,13 +66,6 @@ func (f *fetcher) fileSystems(ctx context.Context, names []string) ([]*fileSyste
 		}
 	}
 	return list.systems, nil
-}
-
-// logDirectory returns where nodes put the logs. They write the first of the site's formats.
-func logDirectory(site *conf.Config) string {
-	format, _, _ := strings.Cut(cmp.Or(site.Get("yarn.log-aggregation.file-formats"), "TFile"), ",")
-	own := site.Get("yarn.log-aggregation." + strings.TrimSpace(format) + ".remote-app-log-dir")
-	return cmp.Or(own, site.Get("yarn.nodemanager.remote-app-log-dir"), "/tmp/logs")
 }
 
 // A fileSystemList holds each HDFS once.
