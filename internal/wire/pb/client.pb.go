@@ -1920,6 +1920,10 @@ type GetApplicationsRequest struct {
 	state             protoimpl.MessageState `protogen:"open.v1"`
 	ApplicationTypes  []string               `protobuf:"bytes,1,rep,name=application_types,json=applicationTypes" json:"application_types,omitempty"`
 	ApplicationStates []YarnApplicationState `protobuf:"varint,2,rep,name=application_states,json=applicationStates,enum=yarnam.YarnApplicationState" json:"application_states,omitempty"`
+	Users             []string               `protobuf:"bytes,3,rep,name=users" json:"users,omitempty"`
+	Queues            []string               `protobuf:"bytes,4,rep,name=queues" json:"queues,omitempty"`
+	ApplicationTags   []string               `protobuf:"bytes,10,rep,name=applicationTags" json:"applicationTags,omitempty"`
+	Name              *string                `protobuf:"bytes,12,opt,name=name" json:"name,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -1966,6 +1970,34 @@ func (x *GetApplicationsRequest) GetApplicationStates() []YarnApplicationState {
 		return x.ApplicationStates
 	}
 	return nil
+}
+
+func (x *GetApplicationsRequest) GetUsers() []string {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+func (x *GetApplicationsRequest) GetQueues() []string {
+	if x != nil {
+		return x.Queues
+	}
+	return nil
+}
+
+func (x *GetApplicationsRequest) GetApplicationTags() []string {
+	if x != nil {
+		return x.ApplicationTags
+	}
+	return nil
+}
+
+func (x *GetApplicationsRequest) GetName() string {
+	if x != nil && x.Name != nil {
+		return *x.Name
+	}
+	return ""
 }
 
 type GetApplicationsResponse struct {
@@ -2806,10 +2838,15 @@ const file_yarnam_client_proto_rawDesc = "" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x15.yarnam.ApplicationIdR\rapplicationId\x12 \n" +
 	"\vdiagnostics\x18\x02 \x01(\tR\vdiagnostics\"L\n" +
 	"\x17KillApplicationResponse\x121\n" +
-	"\x11is_kill_completed\x18\x01 \x01(\b:\x05falseR\x0fisKillCompleted\"\x92\x01\n" +
+	"\x11is_kill_completed\x18\x01 \x01(\b:\x05falseR\x0fisKillCompleted\"\xfe\x01\n" +
 	"\x16GetApplicationsRequest\x12+\n" +
 	"\x11application_types\x18\x01 \x03(\tR\x10applicationTypes\x12K\n" +
-	"\x12application_states\x18\x02 \x03(\x0e2\x1c.yarnam.YarnApplicationStateR\x11applicationStates\"X\n" +
+	"\x12application_states\x18\x02 \x03(\x0e2\x1c.yarnam.YarnApplicationStateR\x11applicationStates\x12\x14\n" +
+	"\x05users\x18\x03 \x03(\tR\x05users\x12\x16\n" +
+	"\x06queues\x18\x04 \x03(\tR\x06queues\x12(\n" +
+	"\x0fapplicationTags\x18\n" +
+	" \x03(\tR\x0fapplicationTags\x12\x12\n" +
+	"\x04name\x18\f \x01(\tR\x04name\"X\n" +
 	"\x17GetApplicationsResponse\x12=\n" +
 	"\fapplications\x18\x01 \x03(\v2\x19.yarnam.ApplicationReportR\fapplications\"\x1a\n" +
 	"\x18GetClusterMetricsRequest\"`\n" +

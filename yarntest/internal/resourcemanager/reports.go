@@ -42,13 +42,31 @@ func (m *Manager) getApplicationReport(from caller, req *pb.GetApplicationReport
 }
 
 func (m *Manager) getApplications(from caller, req *pb.GetApplicationsRequest) (*pb.GetApplicationsResponse, error) {
+	hide := m.opts.Dialer.Config().Bool("yarn.webapp.filter-entity-list-by-user", false)
 	reply := &pb.GetApplicationsResponse{}
 	for _, app := range m.submitted {
-		if admits(req.GetApplicationTypes(), app.spec.GetApplicationType()) && admits(req.GetApplicationStates(), app.state) {
+		if app.matches(req) && (!hide || m.checkView(from, app) == nil) {
 			reply.Applications = append(reply.Applications, m.applicationReport(from, app))
 		}
 	}
 	return reply, nil
+}
+
+// matches applies a listing's filters. Only a type is compared without regard to case: an application's tags
+// are in lower case, and those of the request stay as they are.
+func (app *application) matches(req *pb.GetApplicationsRequest) bool {
+	hasTag := func(tag string) bool { return slices.Contains(req.GetApplicationTags(), strings.ToLower(tag)) }
+	return admits(req.GetApplicationStates(), app.state) &&
+		admits(req.GetUsers(), app.user) &&
+		admits(convert.All(req.GetApplicationTypes(), strings.ToLower), strings.ToLower(app.spec.GetApplicationType())) &&
+		(len(req.GetQueues()) == 0 || slices.ContainsFunc(req.GetQueues(), app.isIn)) &&
+		(len(req.GetApplicationTags()) == 0 || slices.ContainsFunc(app.spec.GetApplicationTags(), hasTag)) &&
+		(req.Name == nil || req.GetName() == app.spec.GetApplicationName())
+}
+
+// isIn takes a queue's name or path. A parent queue has only those applications that the scheduler still has.
+func (app *application) isIn(queue string) bool {
+	return app.queue == queue || app.queue == rootQueue+"."+queue || queue == rootQueue && !app.decided()
 }
 
 // admits applies a filter, of which the empty one admits everything.
