@@ -18,13 +18,22 @@ const draftPrefix = ".draft-"
 // Create makes an empty log in dir, a name as package dfs takes them. It creates dir if need be, and
 // fails with [fs.ErrExist] if a log is there. It refuses a directory that holds anything else. The
 // submitter calls it, not the AM: then a log that has gone missing is an error, and is not mistaken for a
-// first attempt.
+// first attempt. An object store that cannot create an object only if it is absent is refused, with
+// [errors.ErrUnsupported].
 func Create(ctx context.Context, files *dfs.FS, dir string) error {
 	s, root, err := locate(files, dir)
 	if err != nil {
 		return err
 	}
-	return nameLog(root, create(ctx, s, root))
+	switch s := s.(type) {
+	case store.FileSystem:
+		err = create(ctx, s, root)
+	case *store.Objects:
+		err = createInObjects(ctx, s, root)
+	default:
+		err = errors.ErrUnsupported
+	}
+	return nameLog(root, err)
 }
 
 func create(ctx context.Context, s store.FileSystem, root store.Location) error {
@@ -56,7 +65,7 @@ func checkVacant(ctx context.Context, s store.FileSystem, root store.Location) e
 	}
 	for _, name := range names {
 		if !strings.HasPrefix(name, draftPrefix) {
-			return fmt.Errorf("the directory holds %q: a log needs one of its own, which is deleted with it", name)
+			return errOccupied(name)
 		}
 	}
 	return err
@@ -82,7 +91,7 @@ func checkPlain(ctx context.Context, s store.FileSystem, path string) error {
 }
 
 // locate returns the file system of a log's directory, and its place there.
-func locate(files *dfs.FS, dir string) (store.FileSystem, store.Location, error) {
+func locate(files *dfs.FS, dir string) (store.Store, store.Location, error) {
 	if files == nil {
 		return nil, store.Location{}, errors.New("change log: no file system: make one with dfs.New")
 	}
@@ -90,11 +99,7 @@ func locate(files *dfs.FS, dir string) (store.FileSystem, store.Location, error)
 	if err != nil {
 		return nil, store.Location{}, fmt.Errorf("change log: %w", err)
 	}
-	tree, ok := s.(store.FileSystem)
-	if !ok {
-		return nil, store.Location{}, nameLog(root, errors.ErrUnsupported)
-	}
-	return tree, root, nil
+	return s, root, nil
 }
 
 // nameLog puts the log's place in front of an error, if there is one.

@@ -14,6 +14,6 @@
 // examples/lowlevel is such a program.
 //
 // A commit that has returned nil is never lost. One that has not may be there or not, but never in
-// part. The log lives in a directory on HDFS or on the local file system, and compacts itself, so its
-// size follows the state and not the history. docs/log-format.md describes its files.
+// part. The log lives in a directory on HDFS, on the local file system or in an object store, and compacts
+// itself, so its size follows the state and not the history. docs/log-format.md describes its files.
 package changelog

@@ -31,7 +31,7 @@ const (
 // sample returns a segment with the history, and its length after the snapshot and after each commit.
 func sample(t testing.TB) (data []byte, ends []int) {
 	var file bytes.Buffer
-	f := newFramer(&file)
+	f := newFramer(&file, fileFormat)
 	check(t, errors.Join(ledgerAfter(history()[:inSnapshot]).writeSnapshot(f, nil), f.flush()))
 	ends = []int{file.Len()}
 	for _, changes := range history()[inSnapshot:] {
@@ -46,7 +46,7 @@ func sample(t testing.TB) (data []byte, ends []int) {
 // framed returns a segment with a frame for each payload.
 func framed(t testing.TB, payloads ...[]byte) []byte {
 	var file bytes.Buffer
-	f := newFramer(&file)
+	f := newFramer(&file, fileFormat)
 	for _, p := range payloads {
 		check(t, f.add(p))
 	}
@@ -57,7 +57,7 @@ func framed(t testing.TB, payloads ...[]byte) []byte {
 // snapshotOf returns a segment that holds only a snapshot, and the number of its frames.
 func snapshotOf(t testing.TB, l *ledger) (data []byte, frames uint32) {
 	var file bytes.Buffer
-	f := newFramer(&file)
+	f := newFramer(&file, fileFormat)
 	check(t, errors.Join(l.writeSnapshot(f, nil), f.flush()))
 	if size := l.snapshotSize(); int64(file.Len()) > size {
 		t.Errorf("a snapshot of at most %d bytes has %d", size, file.Len())
@@ -174,7 +174,7 @@ func TestSegmentAheadOfItsEpoch(t *testing.T) {
 }
 
 func TestNewerVersion(t *testing.T) {
-	data := sealHeader(binary.BigEndian.AppendUint32([]byte(magic), formatVersion+1))
+	data := sealHeader(binary.BigEndian.AppendUint32([]byte(magic), fileFormat+1))
 	if _, err := openFile(t, data); !errors.Is(err, ErrVersion) {
 		t.Errorf("got %v", err)
 	}

@@ -21,10 +21,15 @@ import (
 // A frame's length has a checksum of its own. So a file that ends early is known to be torn, and damage
 // can never pass for that: it fails a checksum first.
 const (
-	magic         = "YARNAMLG"
-	formatVersion = 1
-	headerSize    = 16 // of the file and of a frame alike
-	checkedSize   = 12
+	magic       = "YARNAMLG"
+	headerSize  = 16 // of the file and of a frame alike
+	checkedSize = 12
+)
+
+// The versions of the format.
+const (
+	fileFormat   = 1 // on HDFS and local disks
+	objectFormat = 2 // in object stores
 )
 
 // bufferSize is how many bytes of a segment are gathered for one write, or asked for in one read.
@@ -65,9 +70,9 @@ type framer struct {
 	next uint32 // the sequence number of the next frame
 }
 
-func newFramer(file io.Writer) *framer {
+func newFramer(file io.Writer, version uint32) *framer {
 	f := &framer{out: bufio.NewWriterSize(file, bufferSize)}
-	_, _ = f.out.Write(sealHeader(binary.BigEndian.AppendUint32([]byte(magic), formatVersion))) // it fits the buffer
+	_, _ = f.out.Write(sealHeader(binary.BigEndian.AppendUint32([]byte(magic), version))) // it fits the buffer
 	return f
 }
 
@@ -103,7 +108,7 @@ type frameReader struct {
 }
 
 // newFrameReader checks the file's header. It returns errEnd if that is torn.
-func newFrameReader(file io.Reader) (*frameReader, error) {
+func newFrameReader(file io.Reader, known uint32) (*frameReader, error) {
 	r := &frameReader{in: bufio.NewReaderSize(file, bufferSize)}
 	header, err := r.header()
 	if !bytes.HasPrefix([]byte(magic), header[:min(len(header), len(magic))]) {
@@ -112,8 +117,8 @@ func newFrameReader(file io.Reader) (*frameReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if version := binary.BigEndian.Uint32(header[len(magic):]); version != formatVersion {
-		return nil, fmt.Errorf("%w %d: this library reads version %d; run the newer program that wrote the log", ErrVersion, version, formatVersion)
+	if version := binary.BigEndian.Uint32(header[len(magic):]); version != known {
+		return nil, fmt.Errorf("%w %d: this library reads version %d; run the newer program that wrote the log", ErrVersion, version, known)
 	}
 	return r, nil
 }

@@ -45,8 +45,9 @@ type Options struct {
 
 // A Log is a change log that is open for writing. It is safe for concurrent use.
 type Log struct {
-	writer *writer // belongs to run
-	limit  int64   // of the state's size
+	writer journal // belongs to run
+	root   store.Location
+	limit  int64 // of the state's size
 	dialer *rpc.Dialer
 	stop   context.CancelCauseFunc
 	wake   chan struct{} // signals a new batch
@@ -84,9 +85,9 @@ func open(ctx context.Context, files *dfs.FS, dir string, options Options, growt
 		return nil, err
 	}
 	dialer := (*store.Mounts)(files).Dialer()
-	w := &writer{
-		store: s, root: root, logger: dialer.Logger().Named("changelog"),
-		timeout: cmp.Or(options.OutageLimit, DefaultOutageLimit), growth: growth,
+	w, err := newJournal(s, root, dialer.Logger().Named("changelog"), limits{cmp.Or(options.OutageLimit, DefaultOutageLimit), growth})
+	if err != nil {
+		return nil, nameLog(root, err)
 	}
 	state, err := w.takeOver(ctx, options.Attempt)
 	if err != nil {
@@ -96,7 +97,7 @@ func open(ctx context.Context, files *dfs.FS, dir string, options Options, growt
 	w.prune(ctx)
 
 	life, stop := context.WithCancelCause(callback.Background(ctx))
-	l := &Log{writer: w, stop: stop, wake: make(chan struct{}, 1), done: make(chan struct{}), ledger: state}
+	l := &Log{writer: w, root: root, stop: stop, wake: make(chan struct{}, 1), done: make(chan struct{}), ledger: state}
 	l.dialer, l.limit = dialer, cmp.Or(options.MaxStateSize, DefaultMaxStateSize)
 	go l.run(life)
 	return l, nil
@@ -120,7 +121,7 @@ func (l *Log) Commit(ctx context.Context, changes ...Record) error {
 	began := time.Now()
 	size := 0
 	c, err := encodeCommit(changes)
-	if err = nameLog(l.writer.root, err); err == nil {
+	if err = nameLog(l.root, err); err == nil {
 		size = c.payload.size()
 		err = l.commit(ctx, c)
 	}
@@ -136,7 +137,7 @@ func (l *Log) commit(ctx context.Context, c *commit) error {
 	}
 	select {
 	case <-b.done:
-		return cmp.Or(b.err, nameLog(l.writer.root, c.refusal))
+		return cmp.Or(b.err, nameLog(l.root, c.refusal))
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -176,9 +177,9 @@ func (l *Log) run(ctx context.Context) {
 			l.fail(err, b)
 			return
 		}
-		// The commits are durable even if shrink fails. They wait for it so that, if the log is closed right
+		// The commits are durable even if compact fails. They wait for it so that, if the log is closed right
 		// after them, the next Open does not have to replay a much larger state.
-		err := l.writer.shrink(ctx, l.ledger)
+		err := l.writer.compact(ctx, l.ledger)
 		close(b.done)
 		if err != nil {
 			l.fail(err, nil)
@@ -214,7 +215,7 @@ func (l *Log) fail(err error, writing *batch) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	// ErrTooLarge tells the caller that the log is still usable. Hide one that comes from a NameNode call.
-	l.err = nameLog(l.writer.root, sentinel.Except(err, ErrTooLarge))
+	l.err = nameLog(l.root, sentinel.Except(err, ErrTooLarge))
 	for _, b := range []*batch{writing, l.next} {
 		if b != nil {
 			b.err = l.err

@@ -49,7 +49,7 @@ func (r *replay) run(file io.Reader) error {
 		r.garbage.step(len(fields), r.state.size)
 		return err
 	}
-	frames, err := newFrameReader(file)
+	frames, err := newFrameReader(file, fileFormat)
 	for err == nil {
 		if err = frames.read(use); err == nil {
 			r.whole, r.partial, r.end = last, false, frames.offset

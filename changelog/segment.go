@@ -6,9 +6,6 @@ import (
 	"github.com/yarnam/yarnam/internal/storage/store"
 )
 
-// minShrinkage is how many bytes the state must lose before that alone is worth a new segment.
-const minShrinkage = 8 << 20
-
 // A segment is a file that is open for writing.
 type segment struct {
 	id     segmentID
@@ -50,7 +47,3 @@ func (s *segment) append(ctx context.Context, state *ledger, commits []*commit, 
 	s.synced = true
 	return nil
 }
-
-// hasShrunk reports whether a state of this size is far below the segment's peak. A reader that replays
-// the segment needs memory for the peak.
-func (s *segment) hasShrunk(size int64) bool { return s.peak > size+size/3+minShrinkage }

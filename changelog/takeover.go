@@ -25,7 +25,7 @@ func (w *writer) claim(ctx context.Context, attempt int) error {
 		return err
 	}
 	if current.attempt > attempt {
-		return fmt.Errorf("%w: attempt %d has opened it, and this is attempt %d", ErrFenced, current.attempt, attempt)
+		return errLaterAttempt(current.attempt, attempt)
 	}
 	next := epoch{attempt: attempt, writer: current.writer + 1, tag: rand.Uint64()}
 	if err := w.store.Rename(ctx, w.root.Join(current.String()).Path, w.root.Join(next.String()).Path); err != nil {
@@ -50,7 +50,7 @@ func (w *writer) currentEpoch(ctx context.Context) (epoch, error) {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return epoch{}, err
 	case len(epochs) == 0:
-		return epoch{}, fmt.Errorf("%w: it was never created, or has been deleted", ErrNotFound)
+		return epoch{}, errNoLog
 	case len(epochs) > 1:
 		return epoch{}, fmt.Errorf("%w: it has more than one epoch: %v", ErrCorrupt, epochs)
 	}
@@ -114,7 +114,7 @@ func (w *writer) read(ctx context.Context, id segmentID) (*ledger, error) {
 // fencedIfGone interprets the error of an operation that needs only our epoch's directory.
 func fencedIfGone(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w: another writer has opened it, or it has been deleted", ErrFenced)
+		return errTaken
 	}
 	return err
 }

@@ -2,35 +2,21 @@ package changelog
 
 import (
 	"context"
-	"fmt"
-	"math"
-	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/yarnam/yarnam/internal/storage/store"
 )
 
-const (
-	// defaultGrowth is how many bytes of commits a segment takes at least. It also takes as many as
-	// its snapshot has, so writing snapshots costs no more than writing commits.
-	defaultGrowth = 4 << 20
-
-	// fastGrowthFactor is how many times its snapshot's size a segment takes while the state grows fast, as
-	// the next snapshot would then drop little.
-	fastGrowthFactor = 3
-)
-
-// A writer owns the files of a log. One goroutine uses it.
+// A writer is the journal of a log on HDFS or a local disk.
 //
 // Each of its segments is open, kept or obsolete. Every acknowledged commit is in the open one if that
 // has been synced, and else in the last that is kept.
 type writer struct {
+	limits
 	store   store.FileSystem
 	root    store.Location
 	logger  *zap.Logger
-	timeout time.Duration
-	growth  int64
 	garbage *collector // nil once the log is open
 
 	epoch    epoch
@@ -60,20 +46,9 @@ func (w *writer) takeOver(ctx context.Context, attempt int) (state *ledger, err 
 	return state, w.write(ctx, state, nil)
 }
 
-// retry repeats an operation until it succeeds, fails for good, or has taken the longest outage.
-func (w *writer) retry(ctx context.Context, op func(context.Context) error) error {
-	bounded, cancel := context.WithTimeoutCause(ctx, w.timeout, fmt.Errorf("%w for %v", ErrUnavailable, w.timeout))
-	defer cancel()
-	// The context is the only bound, so that the error has its cause.
-	return store.Retry(bounded, math.MaxInt64, isTransient, func() error { return op(bounded) })
-}
-
 // write makes commits durable, after those that led to state.
 func (w *writer) write(ctx context.Context, state *ledger, commits []*commit) error {
-	var size int64
-	for _, c := range commits {
-		size += int64(headerSize + c.payload.size())
-	}
+	size := framedSize(commits)
 	if w.open != nil && size > w.open.room {
 		w.drop()
 	}
@@ -107,9 +82,9 @@ func (w *writer) writeOnce(ctx context.Context, state *ledger, commits []*commit
 	return nil
 }
 
-// shrink starts a new segment if state, which the open one holds, has become much smaller than it was.
-func (w *writer) shrink(ctx context.Context, state *ledger) error {
-	if w.open.peak = max(w.open.peak, state.size); !w.open.hasShrunk(state.size) {
+// compact starts a new segment if state, which the open one holds, has become much smaller than it was.
+func (w *writer) compact(ctx context.Context, state *ledger) error {
+	if w.open.peak = max(w.open.peak, state.size); !hasShrunk(w.open.peak, state.size) {
 		return nil
 	}
 	w.drop()
@@ -122,23 +97,15 @@ func (w *writer) start(ctx context.Context, state *ledger, size int64) error {
 	w.deleteObsolete(ctx)
 	w.created++
 	id, snapshot := segmentID{writer: w.epoch.writer, number: w.created}, state.snapshotSize()
-	room := size + w.roomAfter(snapshot)
+	room := size + w.roomAfter(w.snapshot, snapshot)
 	file, err := w.store.Create(ctx, w.file(id).Path, snapshot+room)
 	if err != nil {
 		w.discard(id) // it may exist all the same
 		return fencedIfGone(err)
 	}
 	w.open, w.snapshot = &segment{id: id, file: file, room: room, peak: state.size}, snapshot
-	w.open.frames = newFramer(w.open)
+	w.open.frames = newFramer(w.open, fileFormat)
 	return nil
-}
-
-// roomAfter returns how many bytes of commits may follow a new snapshot of the given size.
-func (w *writer) roomAfter(snapshot int64) int64 {
-	if w.snapshot > 0 && snapshot > w.snapshot*3/2 {
-		snapshot *= fastGrowthFactor
-	}
-	return max(w.growth, snapshot)
 }
 
 // drop gives up the open segment.

@@ -3,6 +3,11 @@ package store
 import (
 	"fmt"
 	"net/url"
+
+	"github.com/yarnam/yarnam/internal/storage/bucket"
+	"github.com/yarnam/yarnam/internal/storage/seam"
+	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rpc"
 )
 
 // driverOf has, for the scheme of each object store, the package below dfs that holds its driver.
@@ -12,8 +17,69 @@ var driverOf = map[string]string{
 	"gs": "gcs",
 }
 
-// IsObject reports whether l is in an object store. Those issue no tokens, and have no owners or modes.
+// IsObject reports whether l is in an object store. Those have no owners or modes.
 func (l Location) IsObject() bool { return driverOf[l.Scheme] != "" }
+
+type openBucket struct {
+	site    *bucket.Site
+	objects *Objects
+}
+
+// bucket returns the bucket that holds l. It sends no request.
+func (m *Mounts) bucket(l Location) (openBucket, error) {
+	driver, ok := seam.Get(m.dialer).(bucket.Driver)
+	if !ok {
+		driver = bucket.Registered(driverOf[l.Scheme])
+	}
+	if driver == nil {
+		return openBucket{}, missingDriver(l.Scheme)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed {
+		return openBucket{}, rpc.ErrClosed
+	}
+	root := l.at("/")
+	if b, ok := m.buckets[root]; ok {
+		return b, nil
+	}
+	site, err := bucket.NewSite(m.dialer, l.Scheme, l.Authority)
+	if err != nil {
+		return openBucket{}, err
+	}
+	b, err := driver(site)
+	if err != nil {
+		site.Close()
+		return openBucket{}, err
+	}
+	m.buckets[root] = openBucket{site, newObjects(b, root)}
+	return m.buckets[root], nil
+}
+
+// KeyTokens returns, for the buckets that hold names, the keys that their drivers have from the settings, as tokens
+// for containers. Names on other file systems have none.
+func (m *Mounts) KeyTokens(names ...string) ([]records.Token, error) {
+	var tokens []records.Token
+	seen := map[Location]bool{}
+	for _, name := range names {
+		l, err := m.Locate(name)
+		if err != nil {
+			return nil, err
+		}
+		if !l.IsObject() || seen[l.at("/")] {
+			continue
+		}
+		seen[l.at("/")] = true
+		b, err := m.bucket(l)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", l, err)
+		}
+		if token, ok := b.site.Token(); ok {
+			tokens = append(tokens, token)
+		}
+	}
+	return tokens, nil
+}
 
 func missingDriver(scheme string) error {
 	return fmt.Errorf(`%w %q: add import _ "github.com/yarnam/yarnam/dfs/%s" to the program, or set yarnam.staging-dir to a directory on HDFS`,

@@ -16,9 +16,10 @@ type Mounts struct {
 	tables *viewfs.Tables
 	wrap   func(Store) Store // applied to each Store that Open returns
 
-	mu     sync.Mutex
-	remote map[string]*HDFS // by authority
-	closed bool
+	mu      sync.Mutex
+	remote  map[string]*HDFS        // by authority
+	buckets map[Location]openBucket // by root
+	closed  bool
 }
 
 // NewMounts returns a Mounts that connects through d, when it first needs to.
@@ -27,7 +28,7 @@ func NewMounts(d *rpc.Dialer) *Mounts {
 	if !ok {
 		wrap = func(s Store) Store { return s }
 	}
-	return &Mounts{dialer: d, tables: viewfs.NewTables(d.Config()), wrap: wrap, remote: map[string]*HDFS{}}
+	return &Mounts{dialer: d, tables: viewfs.NewTables(d.Config()), wrap: wrap, remote: map[string]*HDFS{}, buckets: map[Location]openBucket{}}
 }
 
 // Dialer returns the dialer that m was made with.
@@ -49,7 +50,11 @@ func (m *Mounts) Open(name string) (Store, Location, error) {
 		return m.wrap(Local{}), l, nil
 	}
 	if l.IsObject() {
-		return nil, Location{}, fmt.Errorf("%s: %w", l, missingDriver(l.Scheme))
+		b, err := m.bucket(l)
+		if err != nil {
+			return nil, Location{}, fmt.Errorf("%s: %w", l, err)
+		}
+		return m.wrap(b.objects), l, nil
 	}
 	h, err := m.HDFS(l)
 	if err != nil {
@@ -79,13 +84,17 @@ func (m *Mounts) HDFS(l Location) (*HDFS, error) {
 	return h, nil
 }
 
-// Close ends every connection, and with it every operation on HDFS. It may be repeated.
+// Close ends every connection, and with it every operation on HDFS or a bucket. It may be repeated.
 func (m *Mounts) Close() {
 	m.mu.Lock()
-	remote := m.remote
-	m.remote, m.closed = nil, true
+	remote, buckets := m.remote, m.buckets
+	m.remote, m.buckets, m.closed = nil, nil, true
 	m.mu.Unlock()
 	for _, h := range remote {
 		h.close()
+	}
+	for _, b := range buckets {
+		b.objects.end(rpc.ErrClosed)
+		b.site.Close()
 	}
 }

@@ -92,6 +92,7 @@ type Info struct {
 	Name         string    // the last element of its path
 	Size         int64     // of a file that is still open: at least what was synced
 	ModTime      time.Time // as Hadoop reports it; zero for a directory of an object store
+	Version      string    // of an object; it differs after the content has changed, even within a second
 	Dir          bool
 	Owner        string      // a user's name; empty where files have no owner, and then Mode means nothing
 	Mode         fs.FileMode // the permissions, and fs.ModeSticky
