@@ -256,7 +256,7 @@ func TestRoomAfterASnapshot(t *testing.T) {
 		{before: 1000, size: 10, want: 100},
 		{before: 10, size: 30, want: 100},
 	} {
-		if got := (&writer{growth: 100, snapshot: c.before}).roomAfter(c.size); got != c.want {
+		if got := (limits{growth: 100}).roomAfter(c.before, c.size); got != c.want {
 			t.Errorf("%+v: got %d", c, got)
 		}
 	}

@@ -22,11 +22,12 @@ var errChanged = errors.New("the file has changed since it was opened")
 // A Reader is safe for concurrent use, but serves one call at a time: open several to read in parallel. A jump
 // costs a new connection, and a read that follows on from the last costs none.
 type Reader struct {
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	store  store.Store
-	path   string
-	info   Info
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	store   store.Store
+	path    string
+	info    Info
+	version string // of an object
 
 	mu       sync.Mutex
 	offset   int64         // of the next Read
@@ -44,7 +45,7 @@ func (f *FS) Open(ctx context.Context, name string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{store: s, path: l.Path, info: describe(l, info)}
+	r := &Reader{store: s, path: l.Path, info: describe(l, info), version: info.Version}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	return r, nil
 }
@@ -135,7 +136,7 @@ func (r *Reader) moveTo(offset int64) error {
 		return err
 	}
 	now, err := r.store.Stat(r.ctx, r.path)
-	if err == nil && (!now.ModTime.Equal(r.info.ModTime) || now.Size < r.info.Size) {
+	if err == nil && (!now.ModTime.Equal(r.info.ModTime) || now.Size < r.info.Size || now.Version != r.version) {
 		err = r.fail("read", errChanged)
 	}
 	if err != nil {

@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"net/url"
+	"slices"
 
 	"github.com/yarnam/yarnam/internal/storage/bucket"
 	"github.com/yarnam/yarnam/internal/storage/seam"
@@ -57,28 +58,23 @@ func (m *Mounts) bucket(l Location) (openBucket, error) {
 }
 
 // KeyTokens returns, for the buckets that hold names, the keys that their drivers have from the settings, as tokens
-// for containers. Names on other file systems have none.
-func (m *Mounts) KeyTokens(names ...string) ([]records.Token, error) {
-	var tokens []records.Token
-	seen := map[Location]bool{}
+// for containers. A name on another file system has none. Nor has one that cannot be opened: its use tells why.
+func (m *Mounts) KeyTokens(names ...string) (tokens []records.Token) {
 	for _, name := range names {
 		l, err := m.Locate(name)
-		if err != nil {
-			return nil, err
-		}
-		if !l.IsObject() || seen[l.at("/")] {
+		if err != nil || !l.IsObject() {
 			continue
 		}
-		seen[l.at("/")] = true
 		b, err := m.bucket(l)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", l, err)
+			continue
 		}
-		if token, ok := b.site.Token(); ok {
+		token, ok := b.site.Token()
+		if ok && !slices.ContainsFunc(tokens, func(t records.Token) bool { return t.Service == token.Service }) {
 			tokens = append(tokens, token)
 		}
 	}
-	return tokens, nil
+	return tokens
 }
 
 func missingDriver(scheme string) error {
