@@ -118,7 +118,8 @@ func ask(ctx context.Context, m *master.Master) error {
 	if err != nil {
 		return err
 	}
-	task, err := m.Start(ctx, master.Spec{Name: "reader", Request: small, Launch: command})
+	roomy := records.Request{Resource: records.Resource{MemoryMB: 1024, VCores: 1}} // for a Go program's virtual memory
+	task, err := m.Start(ctx, master.Spec{Name: "reader", Request: roomy, Launch: command})
 	if err != nil {
 		return err
 	}
