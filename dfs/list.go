@@ -1,9 +1,12 @@
 package dfs
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"syscall"
 	"time"
 
@@ -19,7 +22,7 @@ type Info struct {
 	// Size is a file's length in bytes, and zero for a directory. Of an HDFS file that is still being written,
 	// more may be readable.
 	Size int64
-	// ModTime is when it was last changed. It is zero for a directory of an object store.
+	// ModTime is when it was last changed. It is zero for a directory of an object store or a mount table.
 	ModTime time.Time
 	// Dir tells a directory from a file.
 	Dir bool
@@ -34,6 +37,9 @@ func describe(l store.Location, info store.Info) Info {
 
 // Stat describes a file or a directory.
 func (f *FS) Stat(ctx context.Context, name string) (Info, error) {
+	if dir, links := f.mounts().LinksIn(name); links != nil {
+		return describe(dir, store.Info{Dir: true}), nil
+	}
 	s, l, err := f.mounts().Open(name)
 	if err != nil {
 		return Info{}, err
@@ -46,8 +52,25 @@ func (f *FS) Stat(ctx context.Context, name string) (Info, error) {
 }
 
 // List describes the entries of a directory, sorted by name. Like Hadoop's listStatus, it takes a file too, and
-// then describes that alone.
+// then describes that alone. The links of a mount table appear as directories, and hide entries of their names.
 func (f *FS) List(ctx context.Context, name string) ([]Info, error) {
+	infos, err := f.list(ctx, name)
+	dir, links := f.mounts().LinksIn(name)
+	if links == nil || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return infos, err
+	}
+	infos = slices.DeleteFunc(infos, func(info Info) bool {
+		_, hidden := slices.BinarySearch(links, info.Name)
+		return hidden
+	})
+	for _, link := range links {
+		infos = append(infos, describe(dir.Join(link), store.Info{Dir: true}))
+	}
+	slices.SortFunc(infos, func(a, b Info) int { return cmp.Compare(a.Name, b.Name) })
+	return infos, nil
+}
+
+func (f *FS) list(ctx context.Context, name string) ([]Info, error) {
 	s, l, err := f.mounts().Open(name)
 	if err != nil {
 		return nil, err

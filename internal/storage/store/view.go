@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/yarnam/yarnam/internal/storage/viewfs"
@@ -95,18 +96,39 @@ func (m *Mounts) locateTarget(link viewfs.Target) (Location, error) {
 
 // CheckRemovable refuses a name that is, or holds, a link of a mount table. Hadoop does not remove one either.
 func (m *Mounts) CheckRemovable(name string) error {
-	view, err := m.qualify(name)
-	if err != nil {
-		return err
-	}
-	table, err := m.tableOf(view)
+	view, table := m.tableFor(name)
 	if table == nil {
-		return err
+		return nil
 	}
 	if link, err := table.Resolve(view.Path); err == nil && link.Rest == "" || len(table.Below(view.Path)) > 0 {
 		return fmt.Errorf("%w: will not remove %s, which is or holds a link of the mount table", fs.ErrPermission, view)
 	}
 	return nil
+}
+
+// LinksIn returns the entries that a directory has from a mount table, sorted: links, and directories
+// that hold links. dir is its name in the table. Paths below these must be resolved by way of it.
+func (m *Mounts) LinksIn(name string) (dir Location, entries []string) {
+	dir, table := m.tableFor(name)
+	if table == nil {
+		return dir, nil
+	}
+	for _, link := range table.Below(dir.Path) {
+		rest, _ := cutDir(link, dir.Path)
+		entry, _, _ := strings.Cut(rest, "/")
+		entries = append(entries, entry)
+	}
+	slices.Sort(entries)
+	return dir, slices.Compact(entries)
+}
+
+// tableFor returns a name's table, or nil. It is for Locate to report what is wrong with the name.
+func (m *Mounts) tableFor(name string) (view Location, table *viewfs.Table) {
+	view, err := m.qualify(name)
+	if err == nil {
+		table, _ = m.tableOf(view)
+	}
+	return view, table
 }
 
 // A Mount is a link of a mount table, and where it leads.
@@ -119,11 +141,7 @@ type Mount struct {
 // MountsBelow returns the links of the mount table that lie below a name. Those of regular expressions count
 // as lying below the root.
 func (m *Mounts) MountsBelow(name string) []Mount {
-	view, err := m.qualify(name)
-	if err != nil {
-		return nil
-	}
-	table, _ := m.tableOf(view) // Locate reports what is wrong with the name
+	view, table := m.tableFor(name)
 	if table == nil {
 		return nil
 	}
