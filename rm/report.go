@@ -108,7 +108,7 @@ func reportFromPB(m *pb.ApplicationReport) Report {
 		Tags:                m.GetApplicationTags(),
 		Unmanaged:           m.GetUnmanagedApplication(),
 		State:               stateFromPB(m.GetYarnApplicationState()),
-		Diagnostics:         known(strings.TrimSpace(m.GetDiagnostics())),
+		Diagnostics:         known(strings.TrimSpace(convert.Diagnostics(m.GetDiagnostics()))),
 		Progress:            float64(m.GetProgress()),
 		Attempt:             max(int(m.GetCurrentApplicationAttemptId().GetAttemptId()), 0),
 		Host:                known(m.GetHost()),

@@ -91,5 +91,5 @@ func newExit(code int, diagnostics string) records.Exit {
 	if diagnostics == pb.Default_ContainerStatus_Diagnostics {
 		diagnostics = ""
 	}
-	return records.NewExit(code, diagnostics)
+	return records.NewExit(code, Diagnostics(diagnostics))
 }

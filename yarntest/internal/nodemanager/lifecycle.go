@@ -99,12 +99,13 @@ func (c *container) exited(code int, tails string) (pause time.Duration, again b
 	if code == exitKilled || code == exitTerminated {
 		return 0, c.killed(code)
 	}
+	exitNote := fmt.Sprintf("Container exited with a non-zero exit code %d. %s\n", code, tails)
 	if code > 0 {
 		c.note(launchException(c.id, code) + "\n")
 		if c.state == running && c.program.Relaunch.Max != 0 {
 			c.note("Diagnostic message from attempt : \n")
 		}
-		c.note(fmt.Sprintf("Container exited with a non-zero exit code %d. %s\n", code, tails))
+		c.note(exitNote)
 	}
 	c.exitCode = code
 	switch {
@@ -118,6 +119,9 @@ func (c *container) exited(code int, tails string) (pause time.Duration, again b
 		c.note("Container Re-init Auto Rolled-Back.")
 		c.adopt(c.previous, nil)
 	default:
+		if code > 0 {
+			c.note(exitNote) // again, as a NodeManager does when it gives up
+		}
 		c.state = killing
 		return 0, false
 	}
