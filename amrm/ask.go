@@ -78,7 +78,8 @@ func (a *Ask) Pending() int {
 func (a *Ask) Age() time.Duration { return time.Since(a.entry.Since()) }
 
 // Reason returns the likely cause of the wait. The ResourceManager gives none,
-// so it is a guess from headroom, node reports and the other asks.
+// so it is a guess from headroom, node reports and the other asks. How full the nodes are is
+// looked up once grants have stalled for two seconds, and anew soon after a call of Reason.
 func (a *Ask) Reason() WaitReason {
 	a.client.mu.Lock()
 	defer a.client.mu.Unlock()
@@ -161,6 +162,8 @@ const (
 	BehindLarger = WaitReason(asks.BehindLarger)
 	// NoLargeNode means that no running node that would do is large enough, as while the largest is away.
 	NoLargeNode = WaitReason(asks.NoLargeNode)
+	// NoRoom means that each node that would do has too little left beside its containers.
+	NoRoom = WaitReason(asks.NoRoom)
 )
 
 func (r WaitReason) String() string { return asks.Reason(r).String() }

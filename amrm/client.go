@@ -48,6 +48,7 @@ type Client struct {
 	progress       float32
 	trackingURL    string
 	collector      Collector
+	unanswered     time.Time // when the heartbeat under way began, if one is
 	finish         *pb.FinishApplicationMasterRequest
 	versionChecked bool
 	err            error
@@ -91,6 +92,9 @@ type Cluster struct {
 	// Maximum is the largest container, as far as the client knows. It follows the largest
 	// running node, so an ask that is over it may still be met.
 	Maximum records.Resource
+	// Silence is how long the heartbeat under way has gone unanswered. It grows while the
+	// ResourceManager is down or cannot be reached, and the other figures are then that old.
+	Silence time.Duration
 	// Collector is zero unless the cluster runs version 2 of the timeline service.
 	Collector Collector
 }
@@ -114,7 +118,11 @@ func (c *Client) Cluster() Cluster {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	nodes, headroom, maximum := c.table.Cluster()
-	return Cluster{Nodes: nodes, Headroom: headroom, Maximum: maximum, Collector: c.collector}
+	cluster := Cluster{Nodes: nodes, Headroom: headroom, Maximum: maximum, Collector: c.collector}
+	if !c.unanswered.IsZero() {
+		cluster.Silence = time.Since(c.unanswered)
+	}
+	return cluster
 }
 
 // Exclude keeps new grants off hosts, racks or nodes, the last named as

@@ -35,7 +35,7 @@ func (c *Client) converse() error {
 	for {
 		c.mu.Lock()
 		finish := c.finish
-		c.due = c.table.Due()
+		c.due, c.unanswered = c.table.Due(), time.Time{}
 		wait := time.Until(c.due)
 		c.mu.Unlock()
 		switch {
@@ -63,7 +63,7 @@ func (c *Client) heartbeat() error {
 	var progress float32
 	var url string
 	err := c.apply(func(now time.Time) (err error) {
-		progress, url = c.progress, c.trackingURL
+		progress, url, c.unanswered = c.progress, c.trackingURL, now
 		call, err = c.table.Next(now)
 		return err
 	})

@@ -17,12 +17,14 @@ type cluster struct {
 	nodes          map[records.NodeID]*node
 	hosts          map[string]host // by the scheduler's name for them
 	excluded       map[string]bool
-	obstacles      map[shape]Reason // see obstacle; dropped when anything changes that they rest on
+	obstacles      map[search]Reason // see obstacle; dropped when anything changes that they rest on
 	usable         int
 	nodeCount      int // the RM's figure
 	headroom       records.Resource
 	largestNewNode records.Resource
 	nodesChanged   bool // since the maximum last followed them
+
+	room room
 
 	listed    bool  // the RM has given a full list
 	listErr   error // why the last fetch failed
@@ -216,6 +218,9 @@ func (t *Table) Listed(now time.Time, reports []records.NodeReport, err error) {
 		}
 	}
 	t.listed, t.listErr = t.listed || err == nil, err
+	if err == nil {
+		t.measureRoom()
+	}
 	if t.needsList && !t.listBegan.Before(t.refusedAt) {
 		t.judge(true)
 	}

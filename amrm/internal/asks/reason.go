@@ -24,6 +24,7 @@ const (
 	NoDistinctNode
 	BehindLarger
 	NoLargeNode
+	NoRoom
 )
 
 func (r Reason) String() string {
@@ -37,6 +38,7 @@ func (r Reason) String() string {
 		NoDistinctNode: "every node that would do has one of its spread",
 		BehindLarger:   "behind a larger ask that does not fit",
 		NoLargeNode:    "no running node that would do is large enough",
+		NoRoom:         "no node has room",
 	}
 	if r < 0 || int(r) >= len(texts) {
 		return fmt.Sprintf("WaitReason(%d)", int(r))
@@ -54,12 +56,18 @@ func (t *Table) Reason(a *Ask) Reason {
 	case a.batch == nil:
 		return FindingNodes
 	}
-	if r := t.obstacle(a); r != Scheduling {
-		return r
+	obstacle := t.obstacle(a)
+	if obstacle != Scheduling && obstacle != NoRoom && obstacle != BehindLarger {
+		return obstacle
 	}
-	switch {
-	case t.replies == 0 || a.request.Execution == records.Opportunistic:
-	case !t.roomFor(a.request.Resource):
+	if t.replies == 0 || a.request.Execution == records.Opportunistic {
+		return Scheduling
+	}
+	t.room.wanted = true
+	switch size := a.request.Resource; {
+	case obstacle != Scheduling && (t.roomFor(size) || size.MemoryMB <= t.room.freeMB):
+		return obstacle // what the scheduler reserves on a full node also takes away headroom
+	case !t.roomFor(size):
 		return NoHeadroom
 	case !t.roomFor(t.ordered.largestBefore(a.batch)): // the scheduler stops at the first that does not fit
 		return BehindLarger
@@ -67,37 +75,54 @@ func (t *Table) Reason(a *Ask) Reason {
 	return Scheduling
 }
 
+// A search is all that a search of the hosts for an obstacle depends on.
+type search struct {
+	ask, ahead shape
+	measured   bool
+}
+
 // obstacle returns what stands between an ask and the node that comes closest to suiting it.
 // Where that takes a search of all hosts, the answer is kept for the asks that are like it.
 func (t *Table) obstacle(a *Ask) Reason {
-	p := &a.request.Placement
 	if !t.listed {
 		return Scheduling
 	}
-	if p.Required && len(p.Racks) == 0 {
-		return t.findObstacle(a.request, slices.Values(p.Hosts))
+	key, p := search{ask: a.batch.shape, measured: t.room.measured.After(a.since)}, &a.request.Placement
+	var ahead records.Request
+	if key.measured {
+		ahead.Resource = t.ordered.largestBefore(a.batch)
 	}
-	key := a.batch.shape
-	key.priority = 0
+	find := func(hosts iter.Seq[string]) Reason {
+		nodes, reason := t.suitableNodes(a.request, hosts)
+		if len(nodes) == 0 || !key.measured {
+			return reason
+		}
+		return crowding(nodes, t.counted(t.config.Sizes.round(a.request.Resource)), t.counted(ahead.Resource))
+	}
+	if p.Required && len(p.Racks) == 0 {
+		return find(slices.Values(p.Hosts))
+	}
+	key.ask.priority, key.ahead = 0, shapeOf(&ahead)
 	reason, known := t.obstacles[key]
 	if !known {
 		if t.obstacles == nil || len(t.obstacles) > 2*len(t.batches) {
-			t.obstacles = map[shape]Reason{}
+			t.obstacles = map[search]Reason{}
 		}
-		reason = t.findObstacle(a.request, maps.Keys(t.hosts))
+		reason = find(maps.Keys(t.hosts))
 		t.obstacles[key] = reason
 	}
 	return reason
 }
 
-// findObstacle looks at some hosts, whose order does not matter.
-func (t *Table) findObstacle(r *records.Request, hosts iter.Seq[string]) Reason {
+// suitableNodes returns those on some hosts that would do for a request if they had room, in any order.
+// The reason is Scheduling if there is one, and else tells why not.
+func (t *Table) suitableNodes(r *records.Request, hosts iter.Seq[string]) (nodes []*node, reason Reason) {
 	p, size := &r.Placement, t.counted(r.Resource)
 	inPartition := func(n *node) bool {
 		return n.report.State == records.NodeRunning && (r.Label == "" || r.Label == request.Partition(&n.report))
 	}
 	largeEnough := func(n *node) bool { return inPartition(n) && size.Fits(n.report.Capacity) }
-	byCloseness, closest := [...]Reason{HostAbsent, NoLargeNode, AllExcluded, NoDistinctNode}, 0
+	byCloseness, closest := [...]Reason{HostAbsent, NoLargeNode, AllExcluded, NoDistinctNode, Scheduling}, 0
 	for name := range hosts {
 		switch h := t.hosts[name]; {
 		case !allows(p, name, h.rack) || !slices.ContainsFunc(h.nodes, inPartition):
@@ -106,12 +131,17 @@ func (t *Table) findObstacle(r *records.Request, hosts iter.Seq[string]) Reason 
 		case t.excluded[name] || t.excluded[h.rack]:
 			closest = max(closest, 2)
 		case t.taken(p.Spread, name):
-			closest = 3
+			closest = max(closest, 3)
 		default:
-			return Scheduling
+			closest = 4
+			for _, n := range h.nodes {
+				if largeEnough(n) {
+					nodes = append(nodes, n)
+				}
+			}
 		}
 	}
-	return byCloseness[closest]
+	return nodes, byCloseness[closest]
 }
 
 // allows reports whether a placement, with its places sorted, may be met on a host.

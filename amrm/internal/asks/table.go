@@ -115,6 +115,7 @@ func (t *Table) Accept(now time.Time, r Reply) {
 	t.live.Replied(now, t.probes > 0)
 	t.follow(now)
 	t.queueSizeTest(now)
+	t.reviewRoom(now)
 }
 
 // Resync starts over with an RM that has restarted and has just registered the

@@ -119,16 +119,18 @@ func (p *player) containers(words []string) (all []records.Container) {
 }
 
 // nodes reads words of the form HOST/RACK, for running nodes, or HOST/RACK:lost.
-// The rack may be followed by @MB.
+// The rack may be followed by @MB, and that by -MB for what is used.
 func nodes(words []string) (all []records.NodeReport) {
 	for _, word := range words {
 		word, lost := strings.CutSuffix(word, ":lost")
 		word, size, _ := strings.Cut(word, "@")
+		size, used, _ := strings.Cut(size, "-")
 		memoryMB, _ := strconv.ParseInt(size, 10, 64)
+		usedMB, _ := strconv.ParseInt(used, 10, 64)
 		host, rack, _ := strings.Cut(word, "/")
 		n := records.NodeReport{
 			ID: records.NodeID{Host: host, Port: 1}, Rack: "/" + rack, State: records.NodeRunning,
-			Capacity: records.Resource{MemoryMB: cmp.Or(memoryMB, 16384), VCores: 8},
+			Capacity: records.Resource{MemoryMB: cmp.Or(memoryMB, 16384), VCores: 8}, Used: records.Resource{MemoryMB: usedMB},
 		}
 		if lost {
 			n.State = records.NodeLost
