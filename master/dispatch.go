@@ -27,6 +27,7 @@ func (d *driver) dispatch(ev amrm.Event) {
 	case amrm.Granted:
 		if t := d.takeAsk(ev.Ask); t != nil {
 			d.feed(core.Granted{Task: t.core, Container: ev.Container})
+			d.noteGrant(t)
 		} else {
 			d.am.Release(ev.Container.ID) // its ask was canceled as the grant came
 		}

@@ -69,13 +69,21 @@ type Status struct {
 	// one request, the later ones ask as the earlier ones start, or after a second in which none does.
 	Waiting    time.Duration
 	WaitReason amrm.WaitReason
+	// Delay is why a pending task has no ask, and NextTry when one that is [BackingOff]
+	// will make it. Like the two above, they are not set in an event.
+	Delay   Delay
+	NextTry time.Time
 }
 
 // Status returns where the task stands now.
 func (t *Task) Status() Status {
 	s := t.status(t.view.Load())
-	if ask := t.ask.Load(); ask != nil && s.State == Pending {
+	switch ask := t.ask.Load(); {
+	case s.State != Pending || s.Unclaimed:
+	case ask != nil:
 		s.Waiting, s.WaitReason = ask.Age(), ask.Reason()
+	default:
+		s.Delay, s.NextTry = t.delayNow()
 	}
 	return s
 }
@@ -113,6 +121,9 @@ func (d *driver) show(e core.Show) {
 		if v.End.Outcome != changelog.Succeeded && t.err == nil {
 			t.err = t.failure(v, v.End)
 		}
+	}
+	if v.State == core.Pending {
+		d.noteDelay(t)
 	}
 	t.view.Store(v)
 	if !e.Announce {

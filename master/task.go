@@ -18,9 +18,10 @@ type Task struct {
 	group *Group // nil for a lone task
 
 	// The driver writes these, and anyone may read them.
-	view atomic.Pointer[core.View]
-	err  *TaskError // set before the view that says that it has ended without success
-	ask  atomic.Pointer[amrm.Ask]
+	view  atomic.Pointer[core.View]
+	err   *TaskError // set before the view that says that it has ended without success
+	ask   atomic.Pointer[amrm.Ask]
+	delay atomic.Int64 // see delayBits
 
 	// command is the driver's alone. It is nil until a recovered task is claimed, and once it has ended.
 	command *command
