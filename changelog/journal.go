@@ -30,6 +30,8 @@ type journal interface {
 	// takeOver makes it the log's only writer, and returns the state that it found. That state stands from then on,
 	// even where it holds commits that were never acknowledged.
 	takeOver(ctx context.Context, attempt int) (*ledger, error)
+	// peek returns the state without becoming a writer, in place of all other calls.
+	peek(ctx context.Context) (*ledger, error)
 	// write makes commits durable, after those that led to state. It fails if the log has another writer.
 	write(ctx context.Context, state *ledger, commits []*commit) error
 	// compact follows each write, and writes a snapshot if one is due.

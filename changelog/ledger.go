@@ -14,8 +14,9 @@ type ledger struct {
 	tasks  map[string]*entry
 	groups map[string]Group
 	values map[string][]byte
+	past   past
 
-	size int64    // of all four; see package logsize
+	size int64    // of the four maps; see package logsize
 	undo []func() // not nil while admit runs, when each change adds its reversal
 }
 
@@ -99,10 +100,14 @@ func (l *ledger) restore(t Task) {
 	} else if last != nil && last.task == t.Name {
 		t.Name = last.task // keep one copy
 	}
-	set(l, l.tasks, t.Name, &entry{
+	set(l, l.tasks, t.Name, newEntry(t, last), taskSize)
+}
+
+func newEntry(t Task, last *packedContainer) *entry {
+	return &entry{
 		version: t.Version, last: last, retries: unlessZero(t.Retries), stopRequested: t.StopRequested,
 		end: unlessZero(ending{t.Exit, encodeTime(t.Exited), t.Outcome, t.Cause}),
-	}, taskSize)
+	}
 }
 
 // set stores a value in one of l's maps. All changes go through it, remove and changeTask, which keep
@@ -154,10 +159,7 @@ func (r ContainerAdded) apply(l *ledger) {
 	c := pack(r.Container)
 	set(l, l.live, c.id, c, liveSize)
 	if c.task != "" {
-		l.changeTask(c.task, func(e *entry) {
-			e.version, e.last = c.version, c
-			e.changeEnd(func(end *ending) { end.exit, end.exited = records.Exit{}, 0 })
-		})
+		l.changeTask(c.task, func(e *entry) { l.beginTry(e, c) })
 	}
 }
 
@@ -189,7 +191,13 @@ func (r StopRequested) apply(l *ledger) {
 	l.changeTask(r.Name, func(e *entry) { e.stopRequested = true })
 }
 
-func (r TaskForgotten) apply(l *ledger)  { remove(l, l.tasks, r.Name, taskSize) }
+func (r TaskForgotten) apply(l *ledger) {
+	if e := l.tasks[r.Name]; e != nil {
+		l.remember(r.Name, e, true)
+		remove(l, l.tasks, r.Name, taskSize)
+	}
+}
+
 func (r GroupChanged) apply(l *ledger)   { set(l, l.groups, r.Group.Name, r.Group, groupSize) }
 func (r GroupForgotten) apply(l *ledger) { remove(l, l.groups, r.Name, groupSize) }
 func (r Put) apply(l *ledger)            { set(l, l.values, r.Key, r.Value, logsize.Value) }

@@ -41,6 +41,9 @@ type Options struct {
 	// MaxStateSize limits [Log.Size]: see [Log.Commit]. A log that is larger still opens. Give the AM
 	// four times as much memory. The default is [DefaultMaxStateSize]; math.MaxInt64 is no limit.
 	MaxStateSize int64
+
+	// History keeps earlier tries and forgotten tasks for [Log.History], in up to 8 MiB beside the state.
+	History bool
 }
 
 // A Log is a change log that is open for writing. It is safe for concurrent use.
@@ -94,7 +97,9 @@ func open(ctx context.Context, files *dfs.FS, dir string, options Options, growt
 		w.close(ctx)
 		return nil, nameLog(root, err)
 	}
-	w.prune(ctx)
+	if w.prune(ctx); !options.History {
+		state.past = past{unwanted: true}
+	}
 
 	life, stop := context.WithCancelCause(callback.Background(ctx))
 	l := &Log{writer: w, root: root, stop: stop, wake: make(chan struct{}, 1), done: make(chan struct{}), ledger: state}

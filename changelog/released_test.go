@@ -42,6 +42,7 @@ func TestReleasedLogsAreUnchanged(t *testing.T) {
 
 		"format-1-limits/epoch-1-1-71e9ffc046ad53ec/segment-1-1": "0d47575af67e5cad2718d6ec28681c7ea451d76d6d0e3d283d55ac8c4b602c9b",
 		"format-1-result/epoch-1-1-6a49d857e30bf6c4/segment-1-1": "859e120f6d6c9812aa9a4d0cc65e81a240f845c52ce3f4a73198e08f9fb59273",
+		"format-1-past/epoch-1-1-b78362694bb9bc09/segment-1-2":   "2203ea2263edf455e9813afe3cfea4b784dd0369d6f7416f6d77e619597f2f91",
 
 		tornEpoch + "segment-2-9":  "64081b6200d0801d5339fedfa49e91b1d68a113f861fb64e485ed18ce08966f1",
 		tornEpoch + "segment-2-10": "7ae01e2c44849295e6f3ec81237728924d3597e38b133ab75e8a29992fcaa71b",
@@ -66,12 +67,7 @@ func TestReleasedLogOpensWhole(t *testing.T) {
 func opensWhole(t *testing.T, name string, want changelog.State) {
 	dir := filepath.Join(t.TempDir(), "log")
 	noError(t, os.CopyFS(dir, os.DirFS(released+"/"+name)))
-	d, err := rpc.NewDialer(rpc.Options{Config: conf.New(nil), Credentials: rpc.NewCredentials("user")})
-	noError(t, err)
-	files, err := dfs.New(d)
-	noError(t, err)
-	defer files.Close()
-
+	files := localFiles(t)
 	for _, attempt := range []int{4, 5} {
 		l, err := changelog.Open(t.Context(), files, dir, changelog.Options{Attempt: attempt})
 		noError(t, err)
@@ -80,6 +76,15 @@ func opensWhole(t *testing.T, name string, want changelog.State) {
 			t.Errorf("%s, attempt %d (-want +got):\n%s", name, attempt, diff)
 		}
 	}
+}
+
+func localFiles(t *testing.T) *dfs.FS {
+	d, err := rpc.NewDialer(rpc.Options{Config: conf.New(nil), Credentials: rpc.NewCredentials("user")})
+	noError(t, err)
+	files, err := dfs.New(d)
+	noError(t, err)
+	t.Cleanup(func() { noError(t, files.Close()) })
+	return files
 }
 
 func tornState() changelog.State {
@@ -165,6 +170,22 @@ func resultState() changelog.State {
 	last := changelog.Container{ID: records.ContainerID{ID: 1}, Task: "done", Try: 1, Result: "any bytes: \x00\xff"}
 	done := changelog.Task{Name: "done", Last: last, Exit: records.Exit{Reason: records.ExitSucceeded}, Outcome: changelog.Succeeded}
 	return changelog.State{Tasks: map[string]changelog.Task{"done": done}}
+}
+
+func TestReleasedHistoryIsWhole(t *testing.T) {
+	dir, err := filepath.Abs(released + "/format-1-past")
+	noError(t, err)
+	got, err := changelog.ReadHistory(t.Context(), localFiles(t), dir)
+	noError(t, err)
+	try := func(n int) changelog.Try {
+		return changelog.Try{Container: changelog.Container{ID: records.ContainerID{ID: int64(n)}, Task: "a", Try: n}}
+	}
+	want := changelog.History{Dropped: 7, Tasks: []changelog.TaskHistory{
+		{Name: "a", Outcome: changelog.Failed, Forgotten: true, Tries: []changelog.Try{try(1), try(2)}},
+	}}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
 }
 
 func TestReleasedLogsHoldEveryField(t *testing.T) {

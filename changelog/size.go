@@ -26,9 +26,11 @@ func containerTexts(c *packedContainer) int64 {
 	return int64(size)
 }
 
-func taskSize(name string, e *entry) int64 {
+func taskSize(name string, e *entry) int64 { return logsize.PerTask + taskTexts(name, e) }
+
+func taskTexts(name string, e *entry) int64 {
 	end := orZero(e.end)
-	return int64(logsize.PerTask+len(name)+len(e.version)+len(end.exit.Diagnostics)+len(end.cause)) + containerTexts(e.last)
+	return int64(len(name)+len(e.version)+len(end.exit.Diagnostics)+len(end.cause)) + containerTexts(e.last)
 }
 
 func groupSize(name string, g Group) int64 {

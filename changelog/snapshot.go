@@ -1,6 +1,8 @@
 package changelog
 
 import (
+	"slices"
+
 	"google.golang.org/protobuf/proto"
 
 	"github.com/yarnam/yarnam/changelog/internal/logpb"
@@ -39,7 +41,14 @@ func (l *ledger) snapshotParts(yield func(*logpb.Snapshot) bool) {
 			return
 		}
 	}
-	yield(&logpb.Snapshot{Last: true})
+	past := &logpb.PastTask{}
+	part = &logpb.Snapshot{Past: []*logpb.PastTask{past}}
+	for _, p := range slices.Concat(l.past.troubled.items, l.past.untroubled.items) {
+		if past.Task, past.Forgotten = e.encodeTask(p.entry.task(p.name)), p.forgotten; !yield(part) {
+			return
+		}
+	}
+	yield(&logpb.Snapshot{Last: true, PastDropped: int64(l.past.dropped)})
 }
 
 // snapshotSize returns how many bytes a segment has at most, up to the end of a snapshot of l.
@@ -87,5 +96,10 @@ func (l *ledger) applySnapshot(fields []byte) (last bool, err error) {
 	for _, m := range part.GetValues() {
 		set(l, l.values, m.GetKey(), m.GetValue(), logsize.Value)
 	}
+	for _, m := range part.GetPast() {
+		t := decodeTask(m.GetTask())
+		l.remember(t.Name, newEntry(t, pack(t.Last)), m.GetForgotten())
+	}
+	l.past.dropped += int(part.GetPastDropped())
 	return part.GetLast(), nil
 }

@@ -72,6 +72,9 @@ func (w *writer) recover(ctx context.Context) (*ledger, error) {
 	}
 	// A segment whose snapshot is torn was never acknowledged, and its predecessor is still there.
 	for i, id := range slices.Backward(segments) {
+		if id.writer >= w.epoch.writer { // it would outrank the segments that we write
+			return nil, fmt.Errorf("%s: %w: the segment is newer than its epoch", w.file(id), ErrCorrupt)
+		}
 		state, err := w.read(ctx, id)
 		if err == nil {
 			w.kept = slices.Clip(segments[:i+1])
@@ -81,7 +84,11 @@ func (w *writer) recover(ctx context.Context) (*ledger, error) {
 			return state, err
 		}
 	}
-	return nil, fmt.Errorf("%s: %w: no segment has a whole snapshot, among %v", w.dir(), ErrCorrupt, segments)
+	return nil, w.errNoSnapshot(segments)
+}
+
+func (w *writer) errNoSnapshot(segments []segmentID) error {
+	return fmt.Errorf("%s: %w: no segment has a whole snapshot, among %v", w.dir(), ErrCorrupt, segments)
 }
 
 // read returns the state in a segment, or errEnd if it has no whole snapshot.
@@ -91,8 +98,6 @@ func (w *writer) read(ctx context.Context, id segmentID) (*ledger, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case id.writer >= w.epoch.writer: // it would outrank the segments that we write
-		return nil, fmt.Errorf("%s: %w: the segment is newer than its epoch", file, ErrCorrupt)
 	case info.Size == 0 && id == segmentID{}:
 		return newLedger(), nil
 	case info.Size == 0: // never synced; its block may be on no datanode

@@ -65,6 +65,15 @@ func (m *Master) Registration() amrm.Registration { return m.am.Registration() }
 // Dialer returns the dialer that the master uses, for other clients to share.
 func (m *Master) Dialer() *rpc.Dialer { return m.dialer }
 
+// History returns the application's tasks with their tries, those of earlier attempts included, as far
+// as they are in the log. It is empty without a log. Its cost grows with the number of tasks.
+func (m *Master) History() changelog.History {
+	if m.changes == nil {
+		return changelog.History{}
+	}
+	return m.changes.History()
+}
+
 // Done returns a channel that is closed when the master ends.
 func (m *Master) Done() <-chan struct{} { return m.ctx.Done() }
 

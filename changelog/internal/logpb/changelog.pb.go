@@ -29,6 +29,8 @@ type Snapshot struct {
 	Groups        []*Group               `protobuf:"bytes,3,rep,name=groups" json:"groups,omitempty"`
 	Values        []*Value               `protobuf:"bytes,4,rep,name=values" json:"values,omitempty"`
 	Last          bool                   `protobuf:"varint,5,opt,name=last" json:"last,omitempty"` // the frames after this one are Commits
+	Past          []*PastTask            `protobuf:"bytes,6,rep,name=past" json:"past,omitempty"`  // oldest first
+	PastDropped   int64                  `protobuf:"varint,7,opt,name=past_dropped,json=pastDropped" json:"past_dropped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -98,6 +100,73 @@ func (x *Snapshot) GetLast() bool {
 	return false
 }
 
+func (x *Snapshot) GetPast() []*PastTask {
+	if x != nil {
+		return x.Past
+	}
+	return nil
+}
+
+func (x *Snapshot) GetPastDropped() int64 {
+	if x != nil {
+		return x.PastDropped
+	}
+	return 0
+}
+
+// PastTask is a task as it was when it was forgotten, or else when its next try began.
+type PastTask struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Task          *Task                  `protobuf:"bytes,1,opt,name=task" json:"task,omitempty"`
+	Forgotten     bool                   `protobuf:"varint,2,opt,name=forgotten" json:"forgotten,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PastTask) Reset() {
+	*x = PastTask{}
+	mi := &file_yarnam_changelog_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PastTask) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PastTask) ProtoMessage() {}
+
+func (x *PastTask) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnam_changelog_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PastTask.ProtoReflect.Descriptor instead.
+func (*PastTask) Descriptor() ([]byte, []int) {
+	return file_yarnam_changelog_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *PastTask) GetTask() *Task {
+	if x != nil {
+		return x.Task
+	}
+	return nil
+}
+
+func (x *PastTask) GetForgotten() bool {
+	if x != nil {
+		return x.Forgotten
+	}
+	return false
+}
+
 // Commit is records that take effect together, in order.
 type Commit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -108,7 +177,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_yarnam_changelog_proto_msgTypes[1]
+	mi := &file_yarnam_changelog_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -120,7 +189,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_changelog_proto_msgTypes[1]
+	mi := &file_yarnam_changelog_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -133,7 +202,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_yarnam_changelog_proto_rawDescGZIP(), []int{1}
+	return file_yarnam_changelog_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Commit) GetRecords() []*Record {
@@ -164,7 +233,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_yarnam_changelog_proto_msgTypes[2]
+	mi := &file_yarnam_changelog_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -176,7 +245,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_changelog_proto_msgTypes[2]
+	mi := &file_yarnam_changelog_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -189,7 +258,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_yarnam_changelog_proto_rawDescGZIP(), []int{2}
+	return file_yarnam_changelog_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Record) GetKind() isRecord_Kind {
@@ -364,7 +433,7 @@ type ContainerRemoved struct {
 
 func (x *ContainerRemoved) Reset() {
 	*x = ContainerRemoved{}
-	mi := &file_yarnam_changelog_proto_msgTypes[3]
+	mi := &file_yarnam_changelog_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -376,7 +445,7 @@ func (x *ContainerRemoved) String() string {
 func (*ContainerRemoved) ProtoMessage() {}
 
 func (x *ContainerRemoved) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_changelog_proto_msgTypes[3]
+	mi := &file_yarnam_changelog_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -389,7 +458,7 @@ func (x *ContainerRemoved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerRemoved.ProtoReflect.Descriptor instead.
 func (*ContainerRemoved) Descriptor() ([]byte, []int) {
-	return file_yarnam_changelog_proto_rawDescGZIP(), []int{3}
+	return file_yarnam_changelog_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ContainerRemoved) GetId() *ContainerID {
@@ -423,7 +492,7 @@ type TaskRetried struct {
 
 func (x *TaskRetried) Reset() {
 	*x = TaskRetried{}
-	mi := &file_yarnam_changelog_proto_msgTypes[4]
+	mi := &file_yarnam_changelog_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -435,7 +504,7 @@ func (x *TaskRetried) String() string {
 func (*TaskRetried) ProtoMessage() {}
 
 func (x *TaskRetried) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_changelog_proto_msgTypes[4]
+	mi := &file_yarnam_changelog_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -448,7 +517,7 @@ func (x *TaskRetried) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskRetried.ProtoReflect.Descriptor instead.
 func (*TaskRetried) Descriptor() ([]byte, []int) {
-	return file_yarnam_changelog_proto_rawDescGZIP(), []int{4}
+	return file_yarnam_changelog_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *TaskRetried) GetName() string {
@@ -477,7 +546,7 @@ type TaskEnded struct {
 
 func (x *TaskEnded) Reset() {
 	*x = TaskEnded{}
-	mi := &file_yarnam_changelog_proto_msgTypes[5]
+	mi := &file_yarnam_changelog_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -489,7 +558,7 @@ func (x *TaskEnded) String() string {
 func (*TaskEnded) ProtoMessage() {}
 
 func (x *TaskEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_changelog_proto_msgTypes[5]
+	mi := &file_yarnam_changelog_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -502,7 +571,7 @@ func (x *TaskEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskEnded.ProtoReflect.Descriptor instead.
 func (*TaskEnded) Descriptor() ([]byte, []int) {
-	return file_yarnam_changelog_proto_rawDescGZIP(), []int{5}
+	return file_yarnam_changelog_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *TaskEnded) GetName() string {
@@ -558,7 +627,7 @@ type Container struct {
 
 func (x *Container) Reset() {
 	*x = Container{}
-	mi := &file_yarnam_changelog_proto_msgTypes[6]
+	mi := &file_yarnam_changelog_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -570,7 +639,7 @@ func (x *Container) String() string {
 func (*Container) ProtoMessage() {}
 
 func (x *Container) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_changelog_proto_msgTypes[6]
+	mi := &file_yarnam_changelog_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -583,7 +652,7 @@ func (x *Container) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Container.ProtoReflect.Descriptor instead.
 func (*Container) Descriptor() ([]byte, []int) {
-	return file_yarnam_changelog_proto_rawDescGZIP(), []int{6}
+	return file_yarnam_changelog_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Container) GetId() *ContainerID {
@@ -717,7 +786,7 @@ type ContainerID struct {
 
 func (x *ContainerID) Reset() {
 	*x = ContainerID{}
-	mi := &file_yarnam_changelog_proto_msgTypes[7]
+	mi := &file_yarnam_changelog_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -729,7 +798,7 @@ func (x *ContainerID) String() string {
 func (*ContainerID) ProtoMessage() {}
 
 func (x *ContainerID) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_changelog_proto_msgTypes[7]
+	mi := &file_yarnam_changelog_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -742,7 +811,7 @@ func (x *ContainerID) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerID.ProtoReflect.Descriptor instead.
 func (*ContainerID) Descriptor() ([]byte, []int) {
-	return file_yarnam_changelog_proto_rawDescGZIP(), []int{7}
+	return file_yarnam_changelog_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ContainerID) GetClusterTimestamp() int64 {
@@ -784,7 +853,7 @@ type Exit struct {
 
 func (x *Exit) Reset() {
 	*x = Exit{}
-	mi := &file_yarnam_changelog_proto_msgTypes[8]
+	mi := &file_yarnam_changelog_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -796,7 +865,7 @@ func (x *Exit) String() string {
 func (*Exit) ProtoMessage() {}
 
 func (x *Exit) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_changelog_proto_msgTypes[8]
+	mi := &file_yarnam_changelog_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -809,7 +878,7 @@ func (x *Exit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exit.ProtoReflect.Descriptor instead.
 func (*Exit) Descriptor() ([]byte, []int) {
-	return file_yarnam_changelog_proto_rawDescGZIP(), []int{8}
+	return file_yarnam_changelog_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Exit) GetReason() int32 {
@@ -850,7 +919,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_yarnam_changelog_proto_msgTypes[9]
+	mi := &file_yarnam_changelog_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -862,7 +931,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_changelog_proto_msgTypes[9]
+	mi := &file_yarnam_changelog_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -875,7 +944,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_yarnam_changelog_proto_rawDescGZIP(), []int{9}
+	return file_yarnam_changelog_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Task) GetName() string {
@@ -953,7 +1022,7 @@ type Group struct {
 
 func (x *Group) Reset() {
 	*x = Group{}
-	mi := &file_yarnam_changelog_proto_msgTypes[10]
+	mi := &file_yarnam_changelog_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -965,7 +1034,7 @@ func (x *Group) String() string {
 func (*Group) ProtoMessage() {}
 
 func (x *Group) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_changelog_proto_msgTypes[10]
+	mi := &file_yarnam_changelog_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -978,7 +1047,7 @@ func (x *Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Group.ProtoReflect.Descriptor instead.
 func (*Group) Descriptor() ([]byte, []int) {
-	return file_yarnam_changelog_proto_rawDescGZIP(), []int{10}
+	return file_yarnam_changelog_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Group) GetName() string {
@@ -1021,7 +1090,7 @@ type Retries struct {
 
 func (x *Retries) Reset() {
 	*x = Retries{}
-	mi := &file_yarnam_changelog_proto_msgTypes[11]
+	mi := &file_yarnam_changelog_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1033,7 +1102,7 @@ func (x *Retries) String() string {
 func (*Retries) ProtoMessage() {}
 
 func (x *Retries) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_changelog_proto_msgTypes[11]
+	mi := &file_yarnam_changelog_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1046,7 +1115,7 @@ func (x *Retries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Retries.ProtoReflect.Descriptor instead.
 func (*Retries) Descriptor() ([]byte, []int) {
-	return file_yarnam_changelog_proto_rawDescGZIP(), []int{11}
+	return file_yarnam_changelog_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Retries) GetFailures() int64 {
@@ -1087,7 +1156,7 @@ type Value struct {
 
 func (x *Value) Reset() {
 	*x = Value{}
-	mi := &file_yarnam_changelog_proto_msgTypes[12]
+	mi := &file_yarnam_changelog_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1099,7 +1168,7 @@ func (x *Value) String() string {
 func (*Value) ProtoMessage() {}
 
 func (x *Value) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_changelog_proto_msgTypes[12]
+	mi := &file_yarnam_changelog_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1112,7 +1181,7 @@ func (x *Value) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Value.ProtoReflect.Descriptor instead.
 func (*Value) Descriptor() ([]byte, []int) {
-	return file_yarnam_changelog_proto_rawDescGZIP(), []int{12}
+	return file_yarnam_changelog_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Value) GetKey() string {
@@ -1133,13 +1202,18 @@ var File_yarnam_changelog_proto protoreflect.FileDescriptor
 
 const file_yarnam_changelog_proto_rawDesc = "" +
 	"\n" +
-	"\x16yarnam/changelog.proto\x12\x10yarnam.changelog\"\xdf\x01\n" +
+	"\x16yarnam/changelog.proto\x12\x10yarnam.changelog\"\xb2\x02\n" +
 	"\bSnapshot\x12/\n" +
 	"\x04live\x18\x01 \x03(\v2\x1b.yarnam.changelog.ContainerR\x04live\x12,\n" +
 	"\x05tasks\x18\x02 \x03(\v2\x16.yarnam.changelog.TaskR\x05tasks\x12/\n" +
 	"\x06groups\x18\x03 \x03(\v2\x17.yarnam.changelog.GroupR\x06groups\x12/\n" +
 	"\x06values\x18\x04 \x03(\v2\x17.yarnam.changelog.ValueR\x06values\x12\x12\n" +
-	"\x04last\x18\x05 \x01(\bR\x04last\"<\n" +
+	"\x04last\x18\x05 \x01(\bR\x04last\x12.\n" +
+	"\x04past\x18\x06 \x03(\v2\x1a.yarnam.changelog.PastTaskR\x04past\x12!\n" +
+	"\fpast_dropped\x18\a \x01(\x03R\vpastDropped\"T\n" +
+	"\bPastTask\x12*\n" +
+	"\x04task\x18\x01 \x01(\v2\x16.yarnam.changelog.TaskR\x04task\x12\x1c\n" +
+	"\tforgotten\x18\x02 \x01(\bR\tforgotten\"<\n" +
 	"\x06Commit\x122\n" +
 	"\arecords\x18\x01 \x03(\v2\x18.yarnam.changelog.RecordR\arecords\"\xb1\x04\n" +
 	"\x06Record\x12F\n" +
@@ -1235,50 +1309,53 @@ func file_yarnam_changelog_proto_rawDescGZIP() []byte {
 	return file_yarnam_changelog_proto_rawDescData
 }
 
-var file_yarnam_changelog_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_yarnam_changelog_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_yarnam_changelog_proto_goTypes = []any{
 	(*Snapshot)(nil),         // 0: yarnam.changelog.Snapshot
-	(*Commit)(nil),           // 1: yarnam.changelog.Commit
-	(*Record)(nil),           // 2: yarnam.changelog.Record
-	(*ContainerRemoved)(nil), // 3: yarnam.changelog.ContainerRemoved
-	(*TaskRetried)(nil),      // 4: yarnam.changelog.TaskRetried
-	(*TaskEnded)(nil),        // 5: yarnam.changelog.TaskEnded
-	(*Container)(nil),        // 6: yarnam.changelog.Container
-	(*ContainerID)(nil),      // 7: yarnam.changelog.ContainerID
-	(*Exit)(nil),             // 8: yarnam.changelog.Exit
-	(*Task)(nil),             // 9: yarnam.changelog.Task
-	(*Group)(nil),            // 10: yarnam.changelog.Group
-	(*Retries)(nil),          // 11: yarnam.changelog.Retries
-	(*Value)(nil),            // 12: yarnam.changelog.Value
-	nil,                      // 13: yarnam.changelog.Container.CustomEntry
+	(*PastTask)(nil),         // 1: yarnam.changelog.PastTask
+	(*Commit)(nil),           // 2: yarnam.changelog.Commit
+	(*Record)(nil),           // 3: yarnam.changelog.Record
+	(*ContainerRemoved)(nil), // 4: yarnam.changelog.ContainerRemoved
+	(*TaskRetried)(nil),      // 5: yarnam.changelog.TaskRetried
+	(*TaskEnded)(nil),        // 6: yarnam.changelog.TaskEnded
+	(*Container)(nil),        // 7: yarnam.changelog.Container
+	(*ContainerID)(nil),      // 8: yarnam.changelog.ContainerID
+	(*Exit)(nil),             // 9: yarnam.changelog.Exit
+	(*Task)(nil),             // 10: yarnam.changelog.Task
+	(*Group)(nil),            // 11: yarnam.changelog.Group
+	(*Retries)(nil),          // 12: yarnam.changelog.Retries
+	(*Value)(nil),            // 13: yarnam.changelog.Value
+	nil,                      // 14: yarnam.changelog.Container.CustomEntry
 }
 var file_yarnam_changelog_proto_depIdxs = []int32{
-	6,  // 0: yarnam.changelog.Snapshot.live:type_name -> yarnam.changelog.Container
-	9,  // 1: yarnam.changelog.Snapshot.tasks:type_name -> yarnam.changelog.Task
-	10, // 2: yarnam.changelog.Snapshot.groups:type_name -> yarnam.changelog.Group
-	12, // 3: yarnam.changelog.Snapshot.values:type_name -> yarnam.changelog.Value
-	2,  // 4: yarnam.changelog.Commit.records:type_name -> yarnam.changelog.Record
-	6,  // 5: yarnam.changelog.Record.container_added:type_name -> yarnam.changelog.Container
-	3,  // 6: yarnam.changelog.Record.container_removed:type_name -> yarnam.changelog.ContainerRemoved
-	4,  // 7: yarnam.changelog.Record.task_retried:type_name -> yarnam.changelog.TaskRetried
-	5,  // 8: yarnam.changelog.Record.task_ended:type_name -> yarnam.changelog.TaskEnded
-	10, // 9: yarnam.changelog.Record.group_changed:type_name -> yarnam.changelog.Group
-	12, // 10: yarnam.changelog.Record.put:type_name -> yarnam.changelog.Value
-	7,  // 11: yarnam.changelog.ContainerRemoved.id:type_name -> yarnam.changelog.ContainerID
-	8,  // 12: yarnam.changelog.ContainerRemoved.exit:type_name -> yarnam.changelog.Exit
-	11, // 13: yarnam.changelog.TaskRetried.retries:type_name -> yarnam.changelog.Retries
-	7,  // 14: yarnam.changelog.Container.id:type_name -> yarnam.changelog.ContainerID
-	13, // 15: yarnam.changelog.Container.custom:type_name -> yarnam.changelog.Container.CustomEntry
-	8,  // 16: yarnam.changelog.Container.failure:type_name -> yarnam.changelog.Exit
-	11, // 17: yarnam.changelog.Task.retries:type_name -> yarnam.changelog.Retries
-	6,  // 18: yarnam.changelog.Task.last:type_name -> yarnam.changelog.Container
-	8,  // 19: yarnam.changelog.Task.exit:type_name -> yarnam.changelog.Exit
-	11, // 20: yarnam.changelog.Group.retries:type_name -> yarnam.changelog.Retries
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	7,  // 0: yarnam.changelog.Snapshot.live:type_name -> yarnam.changelog.Container
+	10, // 1: yarnam.changelog.Snapshot.tasks:type_name -> yarnam.changelog.Task
+	11, // 2: yarnam.changelog.Snapshot.groups:type_name -> yarnam.changelog.Group
+	13, // 3: yarnam.changelog.Snapshot.values:type_name -> yarnam.changelog.Value
+	1,  // 4: yarnam.changelog.Snapshot.past:type_name -> yarnam.changelog.PastTask
+	10, // 5: yarnam.changelog.PastTask.task:type_name -> yarnam.changelog.Task
+	3,  // 6: yarnam.changelog.Commit.records:type_name -> yarnam.changelog.Record
+	7,  // 7: yarnam.changelog.Record.container_added:type_name -> yarnam.changelog.Container
+	4,  // 8: yarnam.changelog.Record.container_removed:type_name -> yarnam.changelog.ContainerRemoved
+	5,  // 9: yarnam.changelog.Record.task_retried:type_name -> yarnam.changelog.TaskRetried
+	6,  // 10: yarnam.changelog.Record.task_ended:type_name -> yarnam.changelog.TaskEnded
+	11, // 11: yarnam.changelog.Record.group_changed:type_name -> yarnam.changelog.Group
+	13, // 12: yarnam.changelog.Record.put:type_name -> yarnam.changelog.Value
+	8,  // 13: yarnam.changelog.ContainerRemoved.id:type_name -> yarnam.changelog.ContainerID
+	9,  // 14: yarnam.changelog.ContainerRemoved.exit:type_name -> yarnam.changelog.Exit
+	12, // 15: yarnam.changelog.TaskRetried.retries:type_name -> yarnam.changelog.Retries
+	8,  // 16: yarnam.changelog.Container.id:type_name -> yarnam.changelog.ContainerID
+	14, // 17: yarnam.changelog.Container.custom:type_name -> yarnam.changelog.Container.CustomEntry
+	9,  // 18: yarnam.changelog.Container.failure:type_name -> yarnam.changelog.Exit
+	12, // 19: yarnam.changelog.Task.retries:type_name -> yarnam.changelog.Retries
+	7,  // 20: yarnam.changelog.Task.last:type_name -> yarnam.changelog.Container
+	9,  // 21: yarnam.changelog.Task.exit:type_name -> yarnam.changelog.Exit
+	12, // 22: yarnam.changelog.Group.retries:type_name -> yarnam.changelog.Retries
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_yarnam_changelog_proto_init() }
@@ -1286,7 +1363,7 @@ func file_yarnam_changelog_proto_init() {
 	if File_yarnam_changelog_proto != nil {
 		return
 	}
-	file_yarnam_changelog_proto_msgTypes[2].OneofWrappers = []any{
+	file_yarnam_changelog_proto_msgTypes[3].OneofWrappers = []any{
 		(*Record_ContainerAdded)(nil),
 		(*Record_ContainerRemoved)(nil),
 		(*Record_TaskRetried)(nil),
@@ -1304,7 +1381,7 @@ func file_yarnam_changelog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnam_changelog_proto_rawDesc), len(file_yarnam_changelog_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
