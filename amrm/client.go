@@ -26,15 +26,17 @@ type Client struct {
 	scheduler    *rpc.Client
 	clientPort   clientPort
 	registration Registration
-	names        convert.Names // belongs to the heartbeats
+	registered   *pb.RegisterApplicationMasterResponse // as it came, without survivors and tokens; nil if it was lost
+	names        convert.Names                         // belongs to the heartbeats
 
-	ctx     context.Context // of the goroutines; ends with the client
-	cancel  context.CancelFunc
-	running sync.WaitGroup
-	done    chan struct{}
-	arrived chan struct{} // an event has been queued
-	changed chan struct{} // the next heartbeat is due earlier
-	rearm   chan struct{} // the table's alarm is earlier
+	ctx        context.Context // of the goroutines; ends with the client
+	cancel     context.CancelFunc
+	running    sync.WaitGroup
+	done       chan struct{}
+	arrived    chan struct{} // an event has been queued
+	changed    chan struct{} // the next heartbeat is due earlier
+	rearm      chan struct{} // the table's alarm is earlier
+	handedOver chan struct{} // closed when the heartbeats have ended for a handover
 
 	nodes      *nm.Client
 	nodesAsked chan struct{} // a semaphore: see maxNodesAsked
@@ -51,6 +53,7 @@ type Client struct {
 	unanswered     time.Time // when the heartbeat under way began, if one is
 	finish         *pb.FinishApplicationMasterRequest
 	versionChecked bool
+	handingOver    bool
 	err            error
 }
 

@@ -32,7 +32,7 @@ func (c *Client) run() {
 func (c *Client) converse() error {
 	timer := time.NewTimer(time.Hour) // reset before each use
 	defer timer.Stop()
-	for {
+	for silent := false; ; {
 		c.mu.Lock()
 		finish := c.finish
 		c.due, c.unanswered = c.table.Due(), time.Time{}
@@ -41,9 +41,14 @@ func (c *Client) converse() error {
 		switch {
 		case finish != nil:
 			return c.unregister(finish)
+		case silent:
+			wait = time.Hour
 		case wait <= 0:
-			if err := c.heartbeat(); err != nil {
+			var err error
+			if silent, err = c.heartbeat(); err != nil {
 				return err
+			} else if silent {
+				close(c.handedOver)
 			}
 			continue
 		}
@@ -57,18 +62,21 @@ func (c *Client) converse() error {
 	}
 }
 
-// heartbeat makes one allocate call, and returns only an error that ends the client.
-func (c *Client) heartbeat() error {
+// heartbeat makes one allocate call, and reports whether that was the last before a handover.
+// It returns only an error that ends the client.
+func (c *Client) heartbeat() (last bool, _ error) {
 	var call asks.Call
 	var progress float32
 	var url string
 	err := c.apply(func(now time.Time) (err error) {
 		progress, url, c.unanswered = c.progress, c.trackingURL, now
+		withdrawn := c.withdrawAsks()
 		call, err = c.table.Next(now)
+		last = withdrawn && c.table.SaidAll()
 		return err
 	})
 	if err != nil {
-		return err
+		return false, err
 	}
 	request, reply := callToPB(call), &convert.AllocateReply{Names: c.names}
 	request.Progress = &progress
@@ -83,14 +91,14 @@ func (c *Client) heartbeat() error {
 	})
 	switch {
 	case errors.Is(err, rpc.ErrNotRegistered), isCommand(reply, pb.AMCommand_AM_RESYNC):
-		return c.resync()
+		return false, c.resync()
 	case err != nil:
-		return c.refuse(err)
+		return false, c.refuse(err)
 	case isCommand(reply, pb.AMCommand_AM_SHUTDOWN):
-		return fmt.Errorf("%w: it has ordered a shutdown", ErrShutdown)
+		return false, fmt.Errorf("%w: it has ordered a shutdown", ErrShutdown)
 	}
 	c.accept(reply, len(request.GetSchedulingRequests()) > 0)
-	return nil
+	return last, nil
 }
 
 // call calls the scheduler, and repeats a call that fails inside the RM, as one may

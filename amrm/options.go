@@ -11,6 +11,7 @@ import (
 	"github.com/yarnam/yarnam/amrm/internal/liveness"
 	"github.com/yarnam/yarnam/conf"
 	"github.com/yarnam/yarnam/nm"
+	"github.com/yarnam/yarnam/records"
 )
 
 // Options are the settings of a [Client]. The zero value is the default.
@@ -52,6 +53,9 @@ type Options struct {
 	// must have the same dialer, and stay open until this client has ended. A slow
 	// callback of its other users delays the answers. The default is one of the client's own.
 	NodeClient *nm.Client
+
+	// Handover, if it is from [Client.HandOver], makes [Register] go on with an attempt that has registered.
+	Handover records.Secret
 
 	// Rack returns the rack of a host that no node report has placed, or "" to
 	// leave it to the site's topology settings. It may block: it has a

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/yarnam/yarnam/conf"
-	"github.com/yarnam/yarnam/internal/wire/pb"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
 )
@@ -26,10 +25,10 @@ const (
 //
 // The settings say only which of the two to call first. A container need not see the files that its
 // NodeManager runs on, and under Federation a node proxies only what a Router has submitted.
-func (c *Client) connect(ctx context.Context, attempt records.AttemptID) (*pb.RegisterApplicationMasterResponse, error) {
+func (c *Client) connect(ctx context.Context, attempt records.AttemptID) (opening, error) {
 	first, err := c.dialer.ResourceManager(conf.SchedulerPort)
 	if err != nil {
-		return nil, err
+		return opening{}, err
 	}
 	second, onNode := nodeProxy(c.dialer, first, attempt)
 	if site := c.dialer.Config(); onNode && (site.Bool(proxyEnabledKey, false) || site.Bool(distributedKey, false)) {
@@ -45,12 +44,12 @@ func (c *Client) connect(ctx context.Context, attempt records.AttemptID) (*pb.Re
 	if secondErr == nil {
 		return reply, nil
 	}
-	return nil, fmt.Errorf("%w; and the other server that may have issued it (see %s) says: %s", err, proxyAddressKey, secondErr.Error())
+	return opening{}, fmt.Errorf("%w; and the other server that may have issued it (see %s) says: %s", err, proxyAddressKey, secondErr.Error())
 }
 
-func (c *Client) registerAt(ctx context.Context, service rpc.Service) (*pb.RegisterApplicationMasterResponse, error) {
+func (c *Client) registerAt(ctx context.Context, service rpc.Service) (opening, error) {
 	c.scheduler = c.dialer.Client(service)
-	reply, err := c.register(ctx)
+	reply, err := c.open(ctx)
 	if err != nil {
 		_ = c.scheduler.Close() // never fails
 	}

@@ -65,11 +65,12 @@ func Register(ctx context.Context, d *rpc.Dialer, o Options) (*Client, error) {
 			return nil, err
 		}
 	}
-	reply, err := c.connect(ctx, config.Attempt)
+	first, err := c.connect(ctx, config.Attempt)
 	if err != nil {
 		c.closeLookups()
 		return nil, fatal(err)
 	}
+	reply := first.registered
 	reg := registrationFromPB(reply, d.Config())
 	c.table = asks.New(time.Now(), config, reg)
 	c.registration = Registration{Attempt: config.Attempt, SurvivorsUnknown: true}
@@ -79,9 +80,14 @@ func Register(ctx context.Context, d *rpc.Dialer, o Options) (*Client, error) {
 			Queue: reply.GetQueue(), ACLs: convert.ACLsFromPB(reply.GetApplication_ACLs()),
 			ResourceTypes: reg.Types, Profiles: reg.Profiles, ClientKey: reply.GetClientToAmTokenMasterKey(),
 		}
+		c.registered, reply.ContainersFromPreviousAttempts, reply.NmTokensFromPreviousAttempts = reply, nil, nil
 	}
 	c.log.Info("registered", zap.Stringer("attempt", config.Attempt), zap.Int("survivors", len(reg.Survivors)), zap.Bool("replyLost", reg.Lost))
 	c.ctx, c.cancel = context.WithCancel(callback.Background(ctx))
+	if first.repeated != nil {
+		c.table.TakeOver(first.responseID)
+		c.accept(first.repeated, false)
+	}
 	c.running.Go(c.run)
 	c.running.Go(c.keepTime)
 	return c, nil
@@ -114,7 +120,7 @@ func newClient(d *rpc.Dialer, o Options) *Client {
 		dialer: d, log: d.Logger().Named("amrm"), options: o,
 		clientPort: newClientPort(d),
 		done:       make(chan struct{}), arrived: make(chan struct{}, 1),
-		changed: make(chan struct{}, 1), rearm: make(chan struct{}, 1),
+		changed: make(chan struct{}, 1), rearm: make(chan struct{}, 1), handedOver: make(chan struct{}),
 		nodes: o.NodeClient, nodesAsked: make(chan struct{}, maxNodesAsked),
 		asks: map[*asks.Ask]*Ask{}, names: convert.Names{}, trackingURL: o.TrackingURL,
 	}

@@ -5,11 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"time"
 
-	"go.uber.org/zap"
-
-	"github.com/yarnam/yarnam/internal/storage/rendezvous"
 	"github.com/yarnam/yarnam/master/internal/core"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
@@ -46,7 +42,7 @@ func (m *Master) finishing() *finishingError {
 // Finish ends the application with the given verdict, and waits for the
 // ResourceManager to confirm it. YARN then stops whatever still runs. Only
 // after that are the change log and the staged files deleted, all but a result from
-// [Master.SetResult]; a failure to delete them is logged. Finish may be called again, after a failure too, but
+// [Master.SetResult] and what rm.Spec.Keep keeps; a failure to delete them is logged. Finish may be called again, after a failure too, but
 // the first verdict stands. Call [Master.Close] afterwards. A handler on the
 // [Server] may pass its own context, although that ends with the master.
 //
@@ -95,12 +91,13 @@ func (m *Master) unregister(ctx context.Context, f *finishingError) error {
 	if err := m.storeResult(ctx); err != nil {
 		return err
 	}
+	removeLog := m.saveHistory(ctx, f.status)
 	m.clearLiveTrackingURL()
 	if err := m.am.Finish(ctx, f.status, f.diagnostics); err != nil {
 		return err
 	}
 	f.confirmed = true
-	m.cleanUp(ctx)
+	m.cleanUp(ctx, removeLog)
 	return nil
 }
 
@@ -112,30 +109,4 @@ func (m *Master) checkFence(ctx context.Context) error {
 		return nil
 	}
 	return m.changes.Commit(ctx)
-}
-
-// cleanUpTimeout bounds the deletion of a finished application's files.
-const cleanUpTimeout = 30 * time.Second
-
-func (m *Master) cleanUp(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, cleanUpTimeout)
-	defer cancel()
-	if log := m.changes; log != nil {
-		_ = log.Close() // it is about to be deleted
-	}
-	for _, dir := range []string{m.logDir, m.submission.StagingDir} {
-		if dir == "" {
-			continue
-		}
-		if err := m.remove(ctx, dir); err != nil {
-			m.log.Warn("could not delete a finished application's files", zap.String("dir", dir), zap.Error(err))
-		}
-	}
-}
-
-func (m *Master) remove(ctx context.Context, dir string) error {
-	if dir == m.submission.StagingDir && len(m.last.result) > 0 {
-		return rendezvous.RemoveAllButResult(ctx, m.fs, dir)
-	}
-	return m.fs.RemoveAll(ctx, dir)
 }

@@ -34,6 +34,7 @@ type Master struct {
 	opened    time.Time
 
 	summarizers summarizers
+	upgrades    upgrades
 
 	submission *amrm.Submission
 	logDir     string         // empty without a log

@@ -91,6 +91,9 @@ func (o Options) validate() error {
 // use [Run]. ctx governs only the opening.
 //
 // A log that should be there and is not is an error, as is a damaged one.
+//
+// For rm.Application.Upgrade, Open may not return: it ends the process of a program that is on trial, and
+// replaces that of a later attempt by the program of the last upgrade. So do little before it.
 func Open(ctx context.Context, opts Options) (*Master, error) {
 	m := &Master{
 		opened: time.Now(),
@@ -124,8 +127,15 @@ func (m *Master) open(ctx context.Context, opts Options) (err error) {
 		}
 	}
 	m.log = m.dialer.Logger().Named("master")
+	m.standTrial(ctx, opts)
 	// First, as the tokens of a later attempt may be past their life.
 	if err := m.openSubmission(ctx, opts); err != nil {
+		return err
+	}
+	if m.fs, err = dfs.New(m.dialer); err != nil {
+		return err
+	}
+	if err := m.followUpgrades(ctx); err != nil {
 		return err
 	}
 	if err := m.connect(ctx, opts); err != nil {
@@ -137,7 +147,10 @@ func (m *Master) open(ctx context.Context, opts Options) (err error) {
 			return err
 		}
 	}
-	return m.announce(ctx, opts)
+	if err := m.announce(ctx, opts); err != nil {
+		return err
+	}
+	return m.completeUpgrade(ctx)
 }
 
 // resume returns a driver whose core has taken up the work of earlier attempts.
@@ -163,14 +176,11 @@ func (m *Master) connect(ctx context.Context, opts Options) (err error) {
 	if m.callersNM, err = nm.New(m.dialer, nm.Options{}); err != nil {
 		return err
 	}
-	if m.fs, err = dfs.New(m.dialer); err != nil {
-		return err
-	}
 	m.am, err = amrm.Register(ctx, m.dialer, amrm.Options{
 		Host: opts.Host, Port: opts.Port, TrackingURL: opts.TrackingURL,
 		Interval: opts.Interval, RecoveryWait: opts.RecoveryWait, Rack: opts.Rack,
 		NodeClient: m.nm, LaunchLimit: max(cmp.Or(opts.LaunchLimit, defaultLaunchLimit), 0),
-		ManualAck: m.logDir != "",
+		ManualAck: m.logDir != "", Handover: m.upgrades.schedulerHandover(),
 		// The log gives up first, and its error names the cause.
 		AckTimeout: min(cmp.Or(opts.OutageLimit, changelog.DefaultOutageLimit), math.MaxInt64-time.Minute) + time.Minute,
 	})

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/yarnam/yarnam/internal/storage/rendezvous"
+	"github.com/yarnam/yarnam/internal/wire/upgrade"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 //
 // Tasks and clients reach it through rm.Application.Server. Its address is
 // published apart from that of [Master.Listen] and [Master.Publish], so neither
-// displaces the other.
+// displaces the other. Once it has started, it also serves rm.Application.Upgrade.
 //
 // A new attempt adds its routes one by one. So a request that matches none waits
 // ten seconds for one, and then gets status 503, which invites a retry. When the
@@ -60,6 +61,7 @@ func (s *Server) init(m *Master) {
 	grace, cutOff := context.WithCancel(context.Background())
 	s.cutOff, s.stopped = cutOff, make(chan struct{})
 	context.AfterFunc(m.ctx, func() { s.stop(grace) })
+	s.mux.HandleFunc("POST "+upgrade.Path, m.serveUpgrade)
 }
 
 // Server returns the attempt's shared server. The first call opens a free port

@@ -102,7 +102,7 @@ func (a *Application) Kill(ctx context.Context) error {
 }
 
 // Cleanup removes the staged files and the change log of an application that has
-// ended, or that the ResourceManager no longer knows. Otherwise it fails with
+// ended, or that the ResourceManager no longer knows, whatever its [Spec.Keep]. Otherwise it fails with
 // [ErrNotEnded]. Its files in the user's cache stay, until they are old. An AM on
 // package master cleans up by itself when it finishes, but cannot when it is killed or
 // runs out of attempts. Cleanup may be repeated.

@@ -19,6 +19,9 @@ func (c *Client) amEnv(spec Spec, s *staged) (map[string]string, error) {
 	if !spec.Unmanaged && spec.Keytab != "" {
 		env[amenv.Keytab] = keytabLink
 	}
+	if spec.Keep > 0 {
+		env[amenv.Keep] = spec.Keep.String()
+	}
 	var errs [4]error
 	if len(s.files) > 0 {
 		env[amenv.Files], errs[0] = amenv.EncodeFiles(s.files)

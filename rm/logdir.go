@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/internal/storage/kept"
 )
 
 const (
@@ -16,8 +17,6 @@ const (
 	// logSuffix follows the application's id in the name of a log that lies apart, so that it may share a
 	// root with the applications' own directories.
 	logSuffix = "-changelog"
-	// logPointer is the file in the application's directory that has the URL of such a log.
-	logPointer = "changelog-url"
 )
 
 // changeLogRoot returns the URL of the directory for logs that lie apart from the staged files, or "".
@@ -45,17 +44,17 @@ func (c *Client) makeLogDirectory(ctx context.Context, dir string) error {
 // createLog creates the change log, and returns its URL.
 func (c *Client) createLog(ctx context.Context, at place) (string, error) {
 	if at.log != "" {
-		if err := c.fs.WriteFile(ctx, below(at.dir, logPointer), []byte(at.log)); err != nil {
+		if err := c.fs.WriteFile(ctx, below(at.dir, kept.LogPointer), []byte(at.log)); err != nil {
 			return "", err
 		}
 	}
-	log := cmp.Or(at.log, below(at.dir, "changelog"))
+	log := cmp.Or(at.log, below(at.dir, kept.Log))
 	return log, changelog.Create(ctx, c.fs, log)
 }
 
 // findLog returns the URL of the log of the application in dir, if that lies apart.
 func (c *Client) findLog(ctx context.Context, dir, name string) (string, error) {
-	pointer := below(dir, logPointer)
+	pointer := below(dir, kept.LogPointer)
 	text, err := c.fs.ReadFile(ctx, pointer)
 	log := strings.TrimSpace(string(text))
 	switch {

@@ -41,6 +41,9 @@ func (c *Client) preflight(ctx context.Context, spec Spec) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.resumed, err = c.findPredecessor(ctx, spec); err != nil {
+		return nil, err
+	}
 	if !p.Unmanaged {
 		if p.Program, err = c.checkProgram(p.Spec); err != nil {
 			return nil, err

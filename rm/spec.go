@@ -69,6 +69,15 @@ type Spec struct {
 	NoKeepContainers bool
 	// NoChangeLog creates no change log, for an AM that keeps no state in one.
 	NoChangeLog bool
+	// Keep is how long the application's history and result stay after its end and, unless it has
+	// succeeded, its change log. Submit then also spends up to two seconds on what [Client.Clean]
+	// does. Unless it is positive, the AM and [Application.Supervise] remove everything at the end.
+	Keep time.Duration
+	// Resume names an application in the same StagingDir that has ended without success, and whose change
+	// log is still there. The new one begins with its values, and with its tasks that succeeded, results
+	// included. It knows nothing of the others, so they run again with fresh retries, even if AtMostOnce.
+	// Only one application can resume another: see [ErrResumed] and [ErrNotEnded].
+	Resume records.ApplicationID
 
 	// StagingDir is where the application gets a private directory, named by its
 	// id, for its files and change log. The user's cache is there too. It is a name
@@ -162,6 +171,8 @@ func (s Spec) validate() error {
 		return fmt.Errorf("the Priority is %d, and must be from 0 to %d", s.Priority, math.MaxInt32)
 	case s.Lifetime < 0:
 		return fmt.Errorf("the Lifetime is %v; use 0 for the queue's default", s.Lifetime)
+	case s.NoChangeLog && s.Resume != (records.ApplicationID{}):
+		return errors.New("Resume needs a change log, and NoChangeLog is set")
 	case s.Principal != "" && s.Keytab == "":
 		return errors.New("a Principal needs a Keytab")
 	}

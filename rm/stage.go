@@ -23,7 +23,8 @@ const maxUploads = 8 // at a time
 type plan struct {
 	Spec
 	roots   []root
-	logRoot string // empty unless the log lies apart
+	logRoot string       // empty unless the log lies apart
+	resumed *predecessor // nil unless it resumes one
 	limits  stage.Limits
 	memo    stage.Memo
 	parcels []parcel // those of Files, in order, and then Submit's own
@@ -125,6 +126,9 @@ func (c *Client) fill(ctx context.Context, p *plan, name string, s *staged) erro
 			s.changeLog, err = c.createLog(ctx, s.place)
 			return err
 		})
+	}
+	if p.Keep > 0 {
+		group.Go(func() error { return c.newRecord(p.Keep).Write(ctx, c.fs, s.place.dir) })
 	}
 	group.Go(func() error { return rendezvous.WriteSecret(ctx, c.fs, s.secret) })
 	group.Go(func() error { return c.upload(ctx, p, name, s) })

@@ -69,14 +69,20 @@ func (c *Client) submit(ctx context.Context, spec Spec) (*Application, error) {
 	}
 	app := c.Attach(s.id)
 	request, err := app.prepare(p.Spec, s)
+	if err == nil {
+		err = p.resumed.handOver(ctx, s)
+	}
 	if err != nil {
-		return nil, errors.Join(err, app.withdraw(ctx, false))
+		return nil, errors.Join(err, app.withdraw(ctx, p, false))
 	}
 	var tidying sync.WaitGroup // beside the submission, so that the AM's start does not wait for it
 	defer tidying.Wait()
 	tidying.Go(func() { c.tidy(ctx, s.cache, p.limits) })
+	if p.Keep > 0 {
+		tidying.Go(func() { c.cleanBeside(ctx, s.place.root) })
+	}
 	if err := app.send(ctx, request); err != nil {
-		return nil, errors.Join(err, app.withdraw(ctx, !errors.Is(err, ErrRejected)))
+		return nil, errors.Join(err, app.withdraw(ctx, p, !errors.Is(err, ErrRejected)))
 	}
 	return app, nil
 }
@@ -178,7 +184,7 @@ func (c *Client) queueHint(ctx context.Context, diagnostics string) string {
 }
 
 // withdraw undoes a submission that failed, even if ctx has ended.
-func (a *Application) withdraw(ctx context.Context, mayRun bool) error {
+func (a *Application) withdraw(ctx context.Context, p *plan, mayRun bool) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawTimeout)
 	defer cancel()
 	if mayRun {
@@ -186,7 +192,7 @@ func (a *Application) withdraw(ctx context.Context, mayRun bool) error {
 			return fmt.Errorf("%s may be running, with its files in %s: %w", a.id, a.place.dir, err)
 		}
 	}
-	return a.client.remove(ctx, a.place)
+	return errors.Join(p.resumed.takeBack(ctx, a.id), a.client.remove(ctx, a.place))
 }
 
 // submissionOf converts all of spec but the AM's launch.

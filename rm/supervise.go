@@ -11,8 +11,8 @@ const cleanupTimeout = time.Minute
 
 // Supervise is [Application.Wait] for a client whose application should not
 // outlive it. If ctx ends first, it kills the application. Either way it then
-// removes the application's files, and returns the last report, with any
-// [Report.Result]. Killing and removing get a minute beyond ctx.
+// removes the application's files but for what [Spec.Keep] keeps, and returns the
+// last report, with any [Report.Result]. Killing and removing get a minute beyond ctx.
 //
 // As with Wait, [Report.Err] tells whether the application succeeded. The error
 // says what may be left: the running application, or just its files.
@@ -32,5 +32,8 @@ func (a *Application) Supervise(ctx context.Context) (Report, error) {
 	if report.Result, err = a.readResult(ctx, report); err != nil {
 		return report, fmt.Errorf("%w; the application's files are left", err)
 	}
-	return report, a.Cleanup(ctx)
+	if err := a.settle(ctx, report); err != nil {
+		return report, fmt.Errorf("rm: clean up after %s: %w", a.id, err)
+	}
+	return report, nil
 }

@@ -33,6 +33,14 @@ func runMaster(ctx context.Context, p Process, spec Spec, job func(context.Conte
 				out.Print("this attempt has no status page: ", err)
 			}
 		}
+		// A job that needs the server starts it too, and hears of a failure.
+		var serving sync.WaitGroup
+		defer serving.Wait()
+		serving.Go(func() {
+			if _, err := m.Server(ctx); err != nil && m.Err() == nil && ctx.Err() == nil {
+				out.Print("this attempt cannot be upgraded: ", err)
+			}
+		})
 		if spec.Worker != nil {
 			if err := call.AcceptResults(ctx, m); err != nil {
 				return err

@@ -9,6 +9,7 @@
 //	address/N    the host:port that attempt N has published
 //	server/N     the host:port of its shared server
 //	result/N     what it gave its client in finishing, as it is
+//	upgrade/program  the resource that later attempts are to run, as JSON
 //
 // Each attempt has a file of its own, so one that was paused cannot hide its
 // successor. The parties may be built from different releases, so none of this

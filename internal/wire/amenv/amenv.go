@@ -36,6 +36,8 @@ const (
 	Settings = "YARNAM_SETTINGS"
 	// Site is the path of that file in a container, the AM's or a task's.
 	Site = "YARNAM_SITE"
+	// Keep is set if the history, and the log of a failure, are to stay after the end.
+	Keep = "YARNAM_KEEP"
 )
 
 // The names that Submit's settings have in a container's working directory.
@@ -49,7 +51,7 @@ const User = "HADOOP_USER_NAME"
 
 // Has reports whether name is one of the variables.
 func Has(name string) bool {
-	return slices.Contains([]string{ChangeLog, StagingDir, Keytab, Principal, Files, Program, ACLs, Settings, Site}, name)
+	return slices.Contains([]string{ChangeLog, StagingDir, Keytab, Principal, Files, Program, ACLs, Settings, Site, Keep}, name)
 }
 
 // EncodeFiles returns the value of [Files].
