@@ -24,6 +24,7 @@ type job struct {
 	timeout           time.Duration
 	keytab, principal string
 	embedded          bool
+	resume            records.ApplicationID
 }
 
 // shard returns the command of one copy.
@@ -62,6 +63,9 @@ func parseJob(args []string) (job, error) {
 	flags.StringVar(&j.keytab, "keytab", "", "log in from the keytab at `path`, and let the master renew its tokens with it")
 	flags.StringVar(&j.principal, "principal", "", "the `name` to log in as, if the keytab holds several")
 	flags.StringVar(&j.program, "program", "", "run the build of this program at `path` as the master, if this one cannot run on the nodes")
+	flags.Func("resume", "run only the copies that did not succeed in the application with this `id`", func(id string) error {
+		return j.resume.UnmarshalText([]byte(id))
+	})
 	flags.BoolVar(&j.embedded, "embedded", false, "run on a cluster inside this process, even if this host has a real one")
 	flags.Usage = func() {
 		fmt.Fprintln(flags.Output(), "usage: shell [flags] -- COMMAND [ARG...]\nRuns copies of a command on YARN, each with its number in $SHARD.")

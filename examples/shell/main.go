@@ -29,10 +29,11 @@ func main() {
 		os.Exit(2)
 	}
 	app.Main(app.Spec{
-		Name:     "shell",
-		Submit:   rm.Spec{Queue: j.queue, Program: j.program, Files: j.files, Keytab: j.keytab, Principal: j.principal},
-		Timeout:  j.timeout,
-		Client:   showOutput,
-		Embedded: embedded.Cluster{Always: j.embedded, Quiet: true},
+		Name:       "shell",
+		Submit:     rm.Spec{Queue: j.queue, Program: j.program, Files: j.files, Keytab: j.keytab, Principal: j.principal, Resume: j.resume},
+		ResumeFlag: "-resume",
+		Timeout:    j.timeout,
+		Client:     showOutput,
+		Embedded:   embedded.Cluster{Always: j.embedded, Quiet: true},
 	}, j.run)
 }

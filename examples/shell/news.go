@@ -26,9 +26,12 @@ const linger = 30 * time.Second
 // maxItems keeps a reply under [call.MaxSize].
 const maxItems = 1000
 
-// A bookmark says how many of an attempt's items the client has read. Each
-// attempt tells its news from the beginning.
-type bookmark struct{ Attempt, Read int }
+// A bookmark says how many of a master's items the client has read. After a
+// crash or an upgrade, the next master tells its news from the beginning.
+type bookmark struct {
+	Master int64 // when it opened
+	Read   int
+}
 
 // news is what the master tells the client.
 type news struct {
@@ -51,10 +54,10 @@ type try struct {
 	HTTPAddress string
 }
 
-// A desk holds the news of one attempt.
+// A desk holds the news of one master.
 type desk struct {
-	attempt int
-	left    chan struct{}
+	master int64
+	left   chan struct{}
 
 	mu        sync.Mutex
 	items     []item
@@ -63,9 +66,9 @@ type desk struct {
 }
 
 func newDesk(m *master.Master) *desk {
-	d := &desk{attempt: m.Attempt().Number, left: make(chan struct{}), added: make(chan struct{})}
+	d := &desk{master: m.Stats().Opened.UnixNano(), left: make(chan struct{}), added: make(chan struct{})}
 	for _, t := range m.Tasks() {
-		if s := t.Status(); s.Try > 0 {
+		if s := t.Status(); s.Container.ID.Attempt.Application == m.Attempt().Application { // and not one that it resumes
 			d.announce(t.Name(), s.Container)
 		}
 	}
@@ -129,9 +132,9 @@ func (d *desk) read(ctx context.Context, _ call.Caller, from bookmark) (news, er
 func (d *desk) since(from bookmark) (news, <-chan struct{}) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if from.Attempt != d.attempt {
+	if from.Master != d.master {
 		from.Read = 0
 	}
 	end := min(from.Read+maxItems, len(d.items))
-	return news{Items: d.items[from.Read:end], Next: bookmark{d.attempt, end}, Last: d.concluded && end == len(d.items)}, d.added
+	return news{Items: d.items[from.Read:end], Next: bookmark{d.master, end}, Last: d.concluded && end == len(d.items)}, d.added
 }

@@ -48,7 +48,7 @@ func showOutput(ctx context.Context, c *app.Client) error {
 		case err != nil:
 			fmt.Fprintln(os.Stderr, "warn: no more output can be shown:", err)
 			return nil
-		case n.Next.Attempt != from.Attempt:
+		case n.Next.Master != from.Master:
 			outcome = nil
 		}
 		for _, item := range n.Items {

@@ -87,6 +87,7 @@ func (s Spec) credentials() *rpc.Credentials {
 func (s Spec) submission(args []string) rm.Spec {
 	submit := s.Submit
 	submit.Name = cmp.Or(submit.Name, s.Name)
+	submit.Keep = cmp.Or(submit.Keep, rm.DefaultKeep)
 	if submit.Args == nil {
 		submit.Args = args
 	}
@@ -135,6 +136,9 @@ func (c *Client) follow(ctx context.Context, spec Spec) error {
 		return fmt.Errorf("app: print the result: %w", err)
 	}
 	if err := report.Err(); err != nil {
+		if spec.ResumeFlag != "" && spec.Submit.Keep >= 0 && !spec.Submit.NoChangeLog && c.embedded == nil {
+			err = fmt.Errorf("%w\nTo do only what is left, run it again with %s %s", err, spec.ResumeFlag, c.Application)
+		}
 		return errors.Join(context.Cause(ctx), err)
 	}
 	if report.Diagnostics != "" {

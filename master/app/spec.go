@@ -23,7 +23,11 @@ type Spec struct {
 	// Submit is what the client submits. Its Name defaults to the one above, and
 	// nil Args are the client's own. With a Keytab the client logs in from that too.
 	// Without a Progress, long uploads are shown on standard error. It cannot be Unmanaged.
+	// A zero Keep is [rm.DefaultKeep].
 	Submit rm.Spec
+	// ResumeFlag names the program's own flag that sets Submit.Resume, such as "-resume". If the
+	// application fails or is killed, the client then tells how to resume it.
+	ResumeFlag string
 	// Timeout, if positive, has the client kill the application after so long. In
 	// case the client is gone by then, Submit.Lifetime defaults to a minute more.
 	Timeout time.Duration
