@@ -116,7 +116,7 @@ func TestWhatIsKeptGoesOnceItHasExpired(t *testing.T) {
 	onSite(t, func(t *testing.T, s *site) {
 		ended := map[records.FinalStatus]*rm.Application{}
 		for _, status := range []records.FinalStatus{records.FinalSucceeded, records.FinalFailed, records.FinalKilled} {
-			app, m := s.open(rm.Spec{Keep: time.Hour})
+			app, m := s.open(rm.Spec{Keep: 6 * time.Minute})
 			s.run(m, "a", "bad")
 			if ended[status] = app; status == records.FinalKilled {
 				scenario.Must(t, app.Kill(t.Context()))
@@ -130,14 +130,14 @@ func TestWhatIsKeptGoesOnceItHasExpired(t *testing.T) {
 		s.wantLeft(ended[records.FinalFailed], "changelog", "kept")
 		s.wantLeft(ended[records.FinalKilled], "changelog", "kept")
 
-		time.Sleep(50 * time.Minute)
+		time.Sleep(5 * time.Minute)
 		if cleaned := s.clean(); len(cleaned) > 0 {
 			t.Errorf("before their time: %v", cleaned)
 		}
 		for _, app := range ended {
 			s.wantTries(app, map[string]int{"a": 2})
 		}
-		time.Sleep(10 * time.Minute)
+		time.Sleep(time.Minute)
 		if cleaned := s.clean(); len(cleaned) != len(ended) {
 			t.Errorf("after their time: %v", cleaned)
 		}
@@ -163,22 +163,18 @@ func TestCleaningSparesWhatMayYetRun(t *testing.T) {
 		own, _, err := kept.Read(t.Context(), files, "file://"+filepath.Join(s.dir, model.String()))
 		scenario.Must(t, err)
 
-		killed, elsewhere, otherCluster := own, own, own
-		killed.PID, elsewhere.Host, otherCluster.Cluster, otherCluster.PID = gone.Process.Pid, "far", "far:8032", gone.Process.Pid
+		killed, elsewhere, old := own, own, own
+		killed.PID, elsewhere.PID, elsewhere.Host, old.Submitted = gone.Process.Pid, gone.Process.Pid, "far", time.Now().Add(-25*time.Hour)
+		otherCluster := old
+		otherCluster.Cluster, otherCluster.PID = "far:8032", gone.Process.Pid
 		id := func(n int) records.ApplicationID { return records.ApplicationID{ClusterTimestamp: 1, ID: int32(n)} }
-		for n, r := range []kept.Record{killed, own, elsewhere, otherCluster} {
+		for n, r := range []kept.Record{killed, old, own, elsewhere, otherCluster} {
 			scenario.Must(t, r.Write(t.Context(), files, "file://"+filepath.Join(s.dir, id(n).String())))
 		}
 		scenario.Must(t, os.MkdirAll(filepath.Join(s.dir, id(9).String(), "without a record"), 0o700))
 
-		if diff := cmp.Diff([]rm.Cleaned{{ID: id(0)}}, s.clean()); diff != "" {
-			t.Errorf("at once (-want +got):\n%s", diff)
-		}
-		scenario.Must(t, model.Kill(t.Context()))
-		scenario.Must(t, model.Cleanup(t.Context()))
-		time.Sleep(25 * time.Hour)
-		if diff := cmp.Diff([]rm.Cleaned{{ID: id(1)}, {ID: id(2)}}, s.clean()); diff != "" {
-			t.Errorf("after a day (-want +got):\n%s", diff)
+		if diff := cmp.Diff([]rm.Cleaned{{ID: id(0)}, {ID: id(1)}}, s.clean()); diff != "" {
+			t.Errorf("(-want +got):\n%s", diff)
 		}
 	})
 }

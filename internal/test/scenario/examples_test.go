@@ -62,11 +62,23 @@ func startExample(t *testing.T, env *scenario.Env, name string, args ...string) 
 	return startSubmitter(t, env, exampleCommand(t, env, name, args...))
 }
 
-// startSubmitter is startExample for any client whose first line names its application.
+// submitted matches the line with which a client names its application. Those on long uploads may come before it.
+var submitted = regexp.MustCompile(`application_\d+_\d+\n`)
+
+func (r *exampleRun) hasExited() bool {
+	select {
+	case <-r.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// startSubmitter is startExample for any client that prints the id of its application.
 func startSubmitter(t *testing.T, env *scenario.Env, cmd *exec.Cmd) *exampleRun {
 	t.Helper()
 	r := startClient(t, cmd)
-	scenario.Eventually(t, "the submission", func() bool { return strings.Contains(r.output(), "\n") })
+	scenario.Eventually(t, "the submission", func() bool { return submitted.MatchString(r.output()) || r.hasExited() })
 
 	client, err := rm.New(env.Dialer(t))
 	scenario.Must(t, err)
