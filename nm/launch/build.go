@@ -59,13 +59,20 @@ func (c Command) Build(granted records.Resource) (records.LaunchContext, error) 
 
 // line returns the quoted command line in pieces, so that checking it does not copy the supervisor.
 func (c Command) line() []string {
-	line := script.Command(c.words...)
+	words := c.words
+	if wrapper := c.extras().wrapper; wrapper != nil {
+		words = slices.Concat(wrapper, words)
+	}
+	line := script.Command(words...)
 	if extends := c.extras().extends; len(extends) > 0 {
 		var assignments strings.Builder
 		for _, name := range slices.Sorted(maps.Keys(extends)) {
 			assignments.WriteString(script.Assignment(name, extends[name]))
 		}
 		line = assignments.String() + line
+	}
+	if ports := c.extras().ports; len(ports) > 0 {
+		line = script.Guarded(line, ports)
 	}
 	if c.inDocker() {
 		return []string{line} // Docker signals the first process alone, so that must be the program

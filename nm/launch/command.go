@@ -35,6 +35,8 @@ type extras struct {
 	tokens   []records.Token
 	acls     records.ACLs
 	relaunch records.Relaunch
+	wrapper  []script.Word // what comes before the program
+	ports    []int
 	err      error // the first mistake
 }
 

@@ -9,12 +9,12 @@ import "strings"
 // leader has ended. A shell, which dies of SIGTERM at once, would so cut short its children's grace.
 func Supervised(command string) []string { return []string{programFunc, command, supervisor} }
 
-// Unsupervised returns the command that was given to [Supervised], and any other as it is.
+// Unsupervised returns the command that was given to [Supervised] or [Guarded], and any other as it is.
 func Unsupervised(command string) string {
 	if inner, ok := strings.CutSuffix(command, supervisor); ok {
-		return strings.TrimPrefix(inner, programFunc)
+		command = strings.TrimPrefix(inner, programFunc)
 	}
-	return command
+	return unguarded(command)
 }
 
 // programFunc opens the function that holds the command, which so comes first in a list of processes.
