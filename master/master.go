@@ -31,6 +31,7 @@ type Master struct {
 	host      string
 	server    Server
 	tracking  tracking
+	shared    sync.Map // see Shared
 	opened    time.Time
 
 	summarizers summarizers
