@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/yarnam/yarnam/master"
+	"github.com/yarnam/yarnam/master/service"
 )
 
 // Main plays the process's role, and exits. The code is 0 after success, which
@@ -22,6 +23,7 @@ import (
 // A master or a task then exits with 128 plus the signal's number, whatever it
 // returns, so that work which was cut short never counts as done.
 func Main(spec Spec, job func(context.Context, *master.Master) error) {
+	service.RunAgent()
 	ctx := untilSignal()
 	isClient := master.RoleOf(nil) == master.RoleClient
 	if isClient {
