@@ -1,0 +1,20 @@
+// Am is the program of package amcrash, with every driver.
+package main
+
+import (
+	"log"
+	"os"
+
+	_ "github.com/yarnam/yarnam/dfs/azure"
+	_ "github.com/yarnam/yarnam/dfs/gcs"
+	_ "github.com/yarnam/yarnam/dfs/s3"
+	"github.com/yarnam/yarnam/internal/test/amcrash/program"
+)
+
+func main() {
+	// If its keys do not arrive it must fail, and not look for the machine's.
+	if err := os.Setenv("AWS_EC2_METADATA_DISABLED", "true"); err != nil {
+		log.Fatal(err)
+	}
+	program.Main()
+}
