@@ -288,6 +288,7 @@ linters:
             - github.com/yarnam/yarnam/internal/wire/
             - github.com/yarnam/yarnam/internal/auth/
             - github.com/yarnam/yarnam/internal/storage/store$
+            - github.com/yarnam/yarnam/internal/storage/bucket$
         storage:
           list-mode: lax
           files: ["${base-path}/internal/storage/**", "!$test"]

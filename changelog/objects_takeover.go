@@ -149,7 +149,8 @@ func (w *objectWriter) replay(ctx context.Context, found inventory) (*ledger, er
 			return nil, err
 		}
 	}
-	w.room, w.snapshot, w.peak = max(w.growth, size), size, state.size
+	// Commits that outweigh their snapshot are not replayed twice: our first brings a new one.
+	w.room, w.snapshot, w.peak = size, size, state.size
 	apply := func(r *objectReader) error {
 		err := r.replayCommits(state, garbage)
 		w.room, w.peak = w.room-w.cost(r.frames.offset), max(w.peak, state.size)

@@ -115,11 +115,12 @@ func (c *Client) discard(ctx context.Context, at place) error {
 // tokens come first, as a refusal of them would waste the upload.
 func (c *Client) fill(ctx context.Context, p *plan, name string, s *staged) error {
 	own := []string{s.place.dir, cmp.Or(s.place.log, s.place.dir)}
-	tokens, err := delegation.Fetch(ctx, c.dialer, c.fs, slices.Concat(p.urls(), p.FileSystems, own)...)
+	names := slices.Concat(p.urls(), p.FileSystems, own)
+	tokens, err := delegation.Fetch(ctx, c.dialer, c.fs, names...)
 	if err != nil {
 		return err
 	}
-	s.tokens = append(tokens, s.secret)
+	s.tokens = slices.Concat(tokens, c.mounts().KeyTokens(append(names, "/")...), []records.Token{s.secret})
 	group, ctx := errgroup.WithContext(ctx)
 	if !p.NoChangeLog {
 		group.Go(func() (err error) {

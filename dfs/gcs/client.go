@@ -75,7 +75,6 @@ func (c client) List(ctx context.Context, q bucket.Query) (page bucket.Page, _ e
 
 func (c client) Get(ctx context.Context, key string, offset int64) (io.ReadCloser, string, error) {
 	call := c.api.Get(c.name, key).Context(ctx)
-	call.Header().Set("Accept-Encoding", "gzip") // else an object that is stored compressed arrives with another size
 	if offset > 0 {
 		call.Header().Set("Range", fmt.Sprintf("bytes=%d-", offset))
 	}

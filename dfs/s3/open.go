@@ -130,7 +130,7 @@ func (s settings) credentials(cfg aws.Config) (aws.CredentialsProvider, error) {
 		cfg.Credentials = credentials.NewStaticCredentialsProvider(id, secret, s.Secret(s.keys("session.token")...))
 	}
 	if !slices.Contains(providers, "AssumedRoleCredentialProvider") {
-		return cfg.Credentials, nil
+		return explained{cfg.Credentials}, nil
 	}
 	role := s.option("assumed.role.arn")
 	if role == "" {
@@ -148,6 +148,17 @@ func (s settings) credentials(cfg aws.Config) (aws.CredentialsProvider, error) {
 		o.RoleSessionName = s.option("assumed.role.session.name")
 		o.ExternalID, o.Policy = optional(s.option("assumed.role.external.id")), optional(s.option("assumed.role.policy"))
 	})), nil
+}
+
+// explained adds a remedy to a provider's failure.
+type explained struct{ aws.CredentialsProvider }
+
+func (e explained) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	found, err := e.CredentialsProvider.Retrieve(ctx)
+	if err != nil {
+		err = fmt.Errorf("%w (set fs.s3a.access.key and fs.s3a.secret.key, or give the AWS SDK credentials; a JCEKS file is not read)", err)
+	}
+	return found, err
 }
 
 // encryption returns how the store is to encrypt new objects, and with which key of its KMS.

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/yarnam/yarnam/internal/storage/store"
+	"github.com/yarnam/yarnam/internal/storage/bucket"
 	"github.com/yarnam/yarnam/internal/wire/amenv"
 	"github.com/yarnam/yarnam/internal/wire/callback"
 	"github.com/yarnam/yarnam/records"
@@ -34,7 +35,7 @@ type Keeper struct {
 func Keep(ctx context.Context, d *rpc.Dialer) (*Keeper, error) {
 	k := &Keeper{credentials: d.Credentials(), stop: func() {}}
 	for _, token := range k.credentials.Tokens() {
-		if isForFiles(token) || token.Kind == records.AppToken {
+		if isForFiles(token) || token.Kind == records.AppToken || token.Kind == bucket.TokenKind {
 			k.forTasks = append(k.forTasks, token)
 		}
 	}
@@ -138,8 +139,8 @@ func (k *Keeper) start(background context.Context, s *rotation) {
 }
 
 // ForTasks returns the tokens to launch a task with: the newest for each HDFS and KMS,
-// the application's secret, and none that would let it act as the
-// ApplicationMaster. It never blocks.
+// the keys to object stores, the application's secret, and none that would let
+// it act as the ApplicationMaster. It never blocks.
 func (k *Keeper) ForTasks() []records.Token {
 	var tokens []records.Token
 	for _, first := range k.forTasks {

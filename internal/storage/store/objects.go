@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"net/url"
 	"path"
 	"slices"
@@ -223,28 +224,41 @@ func (o *Objects) MkdirAll(ctx context.Context, dir string) error {
 
 // RemoveAll implements [Store]. A tree goes object by object.
 func (o *Objects) RemoveAll(ctx context.Context, root string) error {
-	var folders []string
+	// Some stores have real directories, as Azure's hierarchical namespace and SeaweedFS do. Only an empty one can go.
+	folders := map[string]bool{}
+	if root != "/" {
+		folders[keyOf(root)] = true
+	}
 	err := o.pages(ctx, root, bucket.Query{}, func(objects []bucket.Object) (bool, error) {
-		var keys []string
+		var files []string
 		for _, object := range objects {
 			if objectInfo(object).Dir {
-				folders = append(folders, object.Key)
+				folders[object.Key] = true
 			} else {
-				keys = append(keys, object.Key)
+				files = append(files, object.Key)
+			}
+			for i := len(prefixOf(root)); i < len(object.Key); i++ {
+				if object.Key[i] == '/' && i > 0 {
+					folders[object.Key[:i]] = true
+				}
 			}
 		}
-		return true, o.deleteKeys(ctx, keys, ObjectRequests)
+		return true, o.deleteKeys(ctx, files)
 	})
 	if err != nil {
 		return unlessAbsent(err)
 	}
-	// Where directories are real, as with Azure's hierarchical namespace, only an empty one can go.
-	slices.Sort(folders)
-	slices.Reverse(folders)
-	if root != "/" {
-		folders = append(folders, keyOf(root))
+	byDepth := map[int][]string{}
+	for key := range folders {
+		depth := strings.Count(key, "/")
+		byDepth[depth] = append(byDepth[depth], key)
 	}
-	return o.deleteKeys(ctx, folders, 1)
+	for _, depth := range slices.Backward(slices.Sorted(maps.Keys(byDepth))) {
+		if err := o.deleteKeys(ctx, byDepth[depth]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Delete removes files, several at a time. One that is absent is no error.
@@ -253,12 +267,12 @@ func (o *Objects) Delete(ctx context.Context, paths ...string) error {
 	for i, path := range paths {
 		keys[i] = keyOf(path)
 	}
-	return o.deleteKeys(ctx, keys, ObjectRequests)
+	return o.deleteKeys(ctx, keys)
 }
 
-func (o *Objects) deleteKeys(ctx context.Context, keys []string, atOnce int) error {
+func (o *Objects) deleteKeys(ctx context.Context, keys []string) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
+	group.SetLimit(ObjectRequests)
 	for _, key := range keys {
 		group.Go(func() error {
 			return unlessAbsent(o.do(ctx, "remove", "/"+key, func(ctx context.Context) error { return o.bucket.Delete(ctx, key) }))

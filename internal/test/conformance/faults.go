@@ -21,9 +21,13 @@ type faults struct {
 
 func newFaults(oneIn int) *faults { return &faults{oneIn: oneIn, random: rand.New(rand.NewPCG(1, 2))} }
 
-func (f *faults) hook(_ context.Context, _ storetest.Op, do func() error) error {
+func (f *faults) hook(_ context.Context, op storetest.Op, do func() error) error {
+	odds := 2 * f.oneIn
+	if op.Kind == storetest.Write { // of which a large commit has many
+		odds *= 10
+	}
 	f.mu.Lock()
-	draw := f.random.IntN(2 * f.oneIn)
+	draw := f.random.IntN(odds)
 	switch draw {
 	case 0:
 		f.refused++
@@ -52,10 +56,10 @@ func (f *faults) wantBothKinds(p *place) {
 
 // A pause holds every write once it has been armed, as if its process had been stopped just before.
 type pause struct {
-	armed   atomic.Bool
-	reached chan struct{}
-	reach, resume  func()
-	resumed chan struct{}
+	armed         atomic.Bool
+	reached       chan struct{}
+	reach, resume func()
+	resumed       chan struct{}
 }
 
 func newPause(p *place) *pause {

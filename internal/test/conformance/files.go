@@ -167,7 +167,9 @@ func testPutIfAbsent(p *place) {
 		results := make([]error, racers)
 		var racing sync.WaitGroup
 		for i := range results {
-			racing.Go(func() { results[i] = p.store.PutIfAbsent(p.ctx, p.at.Join(name).Path, bytes.NewReader(noise(byte(i), size))) })
+			racing.Go(func() {
+				results[i] = p.store.PutIfAbsent(p.ctx, p.at.Join(name).Path, bytes.NewReader(noise(byte(i), size)))
+			})
 		}
 		racing.Wait()
 		winner := slices.Index(results, nil)

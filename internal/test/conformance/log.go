@@ -133,7 +133,11 @@ func testRivalOpeners(p *place) {
 	p.wantKeys(p.open(p.files, 1), acknowledged...)
 }
 
-// A counter commits the keys 1, 2, 3... without a pause, until a commit fails. A lost one leaves a gap.
+// window is how many keys a counter keeps.
+const window = 4
+
+// A counter commits the keys 1, 2, 3... without a pause, until a commit fails. Each commit also deletes the key that
+// leaves the window, so one that is lost leaves a gap, or a key that stays for ever.
 type counter struct {
 	log      *changelog.Log
 	advanced chan struct{} // closed after its first commit
@@ -148,17 +152,20 @@ type counter struct {
 func (p *place) count(files *dfs.FS, attempt int) (c *counter, found int) {
 	p.Helper()
 	c = &counter{log: p.open(files, attempt), advanced: make(chan struct{}), done: make(chan struct{})}
-	values := c.log.State().Values
-	found = len(values)
-	for n := 1; n <= found; n++ {
-		if _, ok := values[strconv.Itoa(n)]; !ok {
-			p.Fatalf("the log has %d numbers, but not %d", found, n)
-		}
+	for key := range c.log.List("") {
+		n, _ := strconv.Atoi(key)
+		found = max(found, n)
 	}
+	var keys []string
+	for n := found; n > max(0, found-window); n-- {
+		keys = append(keys, strconv.Itoa(n))
+	}
+	p.wantKeys(c.log, keys...)
 	go func() {
 		defer close(c.done)
 		for c.acknowledged = found; ; c.acknowledged++ {
-			if c.err = p.put(c.log, strconv.Itoa(c.acknowledged+1)); c.err != nil {
+			n := c.acknowledged + 1
+			if c.err = c.log.Commit(p.ctx, changelog.Put{Key: strconv.Itoa(n)}, changelog.Delete{Key: strconv.Itoa(n - window)}); c.err != nil {
 				return
 			}
 			if c.acknowledged == found {

@@ -213,11 +213,11 @@ func (c *Cluster) java(user string, classPath []string, args ...string) *exec.Cm
 // daemonEnv leaves out the caller's own Hadoop and Kerberos settings.
 func (c *Cluster) daemonEnv() []string {
 	home := c.path("home")
-	return []string{
+	return append([]string{
 		"PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "HOME=" + home, "JAVA_HOME=" + c.hadoop.javaHome,
 		"HADOOP_CONF_DIR=" + c.ConfDir(), "HADOOP_YARN_HOME=" + home, "HADOOP_COMMON_HOME=" + home, "HADOOP_HDFS_HOME=" + home,
 		"KRB5_CONFIG=" + c.Krb5Conf(),
-	}
+	}, noMetadata...)
 }
 
 // FreePort returns an unused port, for a setting in [Options.Site].

@@ -31,6 +31,8 @@ type Options struct {
 	// Router puts an HDFS Router before the NameNode, as the name service [Routers], which also lists
 	// one that is down. Its principal is not in the clients' site files. It needs Hadoop 3.4.
 	Router bool
+	// NodeClassPath is added to the NodeManagers' class path. See [Jars].
+	NodeClassPath []string
 	// NMRecovery lets a restarted NodeManager take back its containers.
 	NMRecovery bool
 

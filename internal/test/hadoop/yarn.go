@@ -186,7 +186,8 @@ func (c *Cluster) nodeManager(i int, name Daemon) role {
 	address, web := c.freeAddress(), c.freeAddress()
 	return role{
 		name: name, address: address, web: web, ready: logged("Registered with ResourceManager"), batch: !Has(SafeResync),
-		args: []string{"-Dyarn.log.dir=" + dir + "/logs", "org.apache.hadoop.yarn.server.nodemanager.NodeManager"},
+		classPath: c.opts.NodeClassPath,
+		args:      []string{"-Dyarn.log.dir=" + dir + "/logs", "org.apache.hadoop.yarn.server.nodemanager.NodeManager"},
 		own: eager(settings{
 			nmPrefix + "hostname":                   c.host,
 			nmPrefix + "address":                    address,

@@ -38,7 +38,9 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	_ = os.Setenv("AWS_EC2_METADATA_DISABLED", "true") // no valid name can fail
+	// No SDK is to look for the credentials of this machine.
+	_ = os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	_ = os.Setenv("AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential")
 	hadoop.Main(m)
 }
 

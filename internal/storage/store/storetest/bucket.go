@@ -84,12 +84,13 @@ type bucketClient struct {
 	hook   Hook
 }
 
-// request runs f under the lock. f returns an HTTP status.
+// request runs f under the lock. f returns an HTTP status. A request that has been sent takes effect even if
+// its context has ended since.
 func (c bucketClient) request(ctx context.Context, kind Kind, key string, f func() int) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	return c.hook(ctx, Op{kind, "/" + key}, func() error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
 		c.bucket.mu.Lock()
 		defer c.bucket.mu.Unlock()
 		if status := f(); status != http.StatusOK {

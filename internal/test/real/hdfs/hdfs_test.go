@@ -43,7 +43,7 @@ func TestHDFS(t *testing.T) {
 	before := goleak.IgnoreCurrent()
 	t.Run("Healthy", func(t *testing.T) {
 		for _, test := range []subtest{
-			{"Takeovers", testTakeovers},
+			{"Conformance", testConformance},
 			{"Staging", testStaging},
 			{"Files", testFiles},
 			{"OwnClient", testOwnClient},

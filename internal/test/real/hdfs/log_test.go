@@ -5,16 +5,17 @@ package hdfs
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/yarnam/yarnam/changelog"
 	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/internal/storage/store/storetest"
+	"github.com/yarnam/yarnam/internal/test/conformance"
 	"github.com/yarnam/yarnam/internal/test/hadoop"
+	"github.com/yarnam/yarnam/rpc"
 )
 
 // A counter commits 1, 2, 3... to a log without a pause, until a commit fails or it is stopped. Each
@@ -85,23 +86,16 @@ func (c *counter) takeOver(ctx context.Context, t *testing.T, files *dfs.FS, dir
 	return next
 }
 
-func testTakeovers(t *testing.T, c *hadoop.Cluster) {
-	const dir = "/tmp/takeovers"
-	ctx, files := bounded(t), [2]*dfs.FS{connect(t, c), connect(t, c)}
-	check(t, changelog.Create(ctx, files[0], dir))
+func testConformance(t *testing.T, c *hadoop.Cluster) {
+	files := connect(t, c)
+	root := must(files.Resolve("/tmp/conformance"))(t)
+	conformance.Run(t, conformance.Backend{Dir: root, Dialer: func(t *testing.T, hook storetest.Hook) *rpc.Dialer {
+		return storetest.Dialer(dial(t, c, c.User()), nil, hook)
+	}})
 
-	writer, _ := count(ctx, t, files[0], dir, 0)
-	var slowest time.Duration
-	for i := 1; i <= 200; i++ {
-		writer.advance(ctx, t, 1+rand.Int64N(2))
-		began := time.Now()
-		writer = writer.takeOver(ctx, t, files[i%2], dir, i/2) // every other one keeps the attempt's number
-		slowest = max(slowest, time.Since(began))
-	}
-	writer.stop()
-	t.Logf("%d commits; the slowest takeover took %v", writer.acked.Load(), slowest)
-
-	client := must(files[0].HDFS(ctx, dir))(t)
+	const dir = "/tmp/conformance/Takeovers"
+	ctx := bounded(t)
+	client := must(files.HDFS(ctx, dir))(t)
 	defer client.Close()
 	epochs := must(client.ReadDir(dir))(t)
 	if len(epochs) != 1 || !strings.HasPrefix(epochs[0].Name(), "epoch-100-201-") {
