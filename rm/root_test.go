@@ -3,6 +3,7 @@
 package rm_test
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,8 +11,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/yarnam/yarnam/internal/storage/store/storetest"
 	"github.com/yarnam/yarnam/internal/wire/amenv"
 	"github.com/yarnam/yarnam/rm"
+	"github.com/yarnam/yarnam/rpc"
 	"github.com/yarnam/yarnam/yarntest"
 )
 
@@ -46,6 +49,58 @@ func TestWithoutAHomeTheSitesStagingDirectoryServes(t *testing.T) {
 		must(t, errors.Join(os.Chmod(root, private), attached.Cleanup(t.Context()), attached.Cleanup(t.Context())))
 		wantEmpty(t, root)
 	})
+}
+
+func TestAnObjectStoreNeedsNoSetting(t *testing.T) {
+	for name, want := range map[string]string{"with a home": "s3a://bucket/user/ann/.yarnam/", "without": "s3a://bucket/tmp/.yarnam-ann/"} {
+		t.Run(name, func(t *testing.T) {
+			onVirtualTime(t, func(t *testing.T, cluster *yarntest.Cluster, _ *rm.Client, _ rm.Spec, _ string) {
+				d, err := rpc.NewDialer(rpc.Options{
+					Config:      cluster.Dialer().Config().With(map[string]string{"fs.defaultFS": "s3a://bucket"}),
+					Credentials: rpc.NewCredentials("ann"), Dial: cluster.Dialer().DialContext, Getenv: func(string) string { return "" },
+				})
+				must(t, err)
+				bucket := storetest.NewBucket()
+				client := newClient(t, storetest.BucketDialer(d, bucket, func(_ context.Context, op storetest.Op, do func() error) error {
+					if name == "without" && strings.Contains(op.Path, "user/") {
+						return fs.ErrPermission
+					}
+					return do()
+				}))
+				first, file := shipped(t, client, rm.Spec{Unmanaged: true}, cached(t, "text"))
+				second, again := shipped(t, client, rm.Spec{Unmanaged: true}, cached(t, "text"))
+				if !strings.HasPrefix(file.URL, want+"cache-v1-ann/") || again != file || told(t, first, amenv.StagingDir) != want+first.String() {
+					t.Errorf("got %+v and %+v, want one file in %s", file, again, want)
+				}
+				_, err = client.Submit(t.Context(), rm.Spec{Unmanaged: true, Files: []rm.File{{URL: want + "cache-v1-ann"}}})
+				if err == nil || !strings.Contains(err.Error(), "put it in an archive") {
+					t.Errorf("a directory of objects gave %v", err)
+				}
+
+				_, err = client.CheckStaging(t.Context(), rm.Spec{})
+				must(t, err)
+				for _, app := range []*rm.Application{first, client.Attach(second.ID())} {
+					must(t, errors.Join(app.Kill(t.Context()), app.Cleanup(t.Context())))
+				}
+				for key := range bucket.Objects() {
+					if !strings.Contains(key, "/cache-v1-ann/") {
+						t.Errorf("%s is left", key)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestAMountTableNeedsNoSetting(t *testing.T) {
+	for link, want := range map[string]string{"/user": "/ann/.yarnam", "/tmp": "/.yarnam-ann"} {
+		target := "file://" + t.TempDir()
+		client := unplugged(t, map[string]string{"fs.defaultFS": "viewfs://table/", "fs.viewfs.mounttable.table.link." + link: target}, nil)
+		root, err := client.CheckStaging(t.Context(), rm.Spec{})
+		if err != nil || root != target+want {
+			t.Errorf("with only %s mounted, got %s, %v", link, root, err)
+		}
+	}
 }
 
 func TestALogThatLiesApartGoesWithTheApplication(t *testing.T) {

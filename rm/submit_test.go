@@ -64,7 +64,7 @@ func unplugged(t *testing.T, site map[string]string, logger *zap.Logger) *rm.Cli
 	t.Helper()
 	d, err := rpc.NewDialer(rpc.Options{
 		Config: conf.New(map[string]string{"yarn.resourcemanager.hostname": "rm.invalid"}).With(site),
-		Logger: logger,
+		Logger: logger, Credentials: rpc.NewCredentials("ann"),
 		Getenv: func(string) string { return "" },
 		Dial:   func(context.Context, string, string) (net.Conn, error) { return nil, errUnplugged },
 	})

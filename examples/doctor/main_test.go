@@ -127,6 +127,25 @@ func TestItFailsWhereAJobCouldNotBeStaged(t *testing.T) {
 	expect(t, with("yarnam.staging-dir", "file://"+root), nil, nil, 0, "ok: staging: ", "note: staging without the cache")
 }
 
+func TestAMountTableIsNotTakenForANameNode(t *testing.T) {
+	addresses, err := yarntest.New(t, yarntest.Options{Nodes: 1}).Dialer().Config().ResourceManagers(conf.ClientPort)
+	if err != nil {
+		t.Fatal(err)
+	}
+	homes := "file://" + t.TempDir()
+	site := siteDir(t, map[string]string{
+		"yarn.resourcemanager.hostname": "127.0.0.1", "yarn.resourcemanager.address": addresses[0], "fs.defaultFS": "hdfs://table",
+		"fs.hdfs.impl": "org.apache.hadoop.fs.viewfs.ViewFileSystemOverloadScheme", "fs.viewfs.mounttable.table.link./user": homes,
+	})
+	onlyRM := func(ctx context.Context, network, address string) (net.Conn, error) {
+		if address != addresses[0] {
+			return nil, syscall.ECONNREFUSED
+		}
+		return new(net.Dialer).DialContext(ctx, network, address)
+	}
+	expect(t, site, onlyRM, nil, 0, "ok: staging: applications are staged in "+homes+"/alice/.yarnam\n")
+}
+
 func TestADeadStandbyIsNoFailure(t *testing.T) {
 	addresses, err := yarntest.New(t, yarntest.Options{Nodes: 1}).Dialer().Config().ResourceManagers(conf.ClientPort)
 	if err != nil {

@@ -38,7 +38,8 @@ func (d *doctor) showResourceManagers(c *conf.Config) ([]string, error) {
 func (d *doctor) showNameNodes(c *conf.Config) ([]string, error) {
 	defaultFS := c.Get("fs.defaultFS")
 	d.say("file system", defaultFS)
-	if !strings.HasPrefix(strings.ToLower(defaultFS), "hdfs:") {
+	mayBeMountTable := strings.Contains(c.Get("fs.hdfs.impl"), ".View") // only staging can tell
+	if !strings.HasPrefix(strings.ToLower(defaultFS), "hdfs:") || mayBeMountTable {
 		return nil, nil
 	}
 	addresses, err := c.NameNodes("")

@@ -102,8 +102,14 @@ func inMemory(t *testing.T) (string, func(storetest.Hook) *rpc.Dialer) {
 	return "file:///in-memory", func(hook storetest.Hook) *rpc.Dialer { return storetest.Dialer(d, disk, hook) }
 }
 
+func inBucket(t *testing.T) (string, func(storetest.Hook) *rpc.Dialer) {
+	bucket, d := storetest.NewBucket(), dialer(t, "")
+	bucket.PageSize = 3
+	return "s3a://bucket/root", func(hook storetest.Hook) *rpc.Dialer { return storetest.BucketDialer(d, bucket, hook) }
+}
+
 func onEachBackEnd(t *testing.T, test func(*testing.T, backEnd)) {
-	for name, b := range map[string]backEnd{"file system": inMemory} {
+	for name, b := range map[string]backEnd{"file system": inMemory, "object store": inBucket} {
 		t.Run(name, func(t *testing.T) { test(t, b) })
 	}
 }
@@ -157,7 +163,7 @@ func TestNoApplicationLosesAFile(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				ctx := t.Context()
 				root, dial := b(t)
-				node, errDead := newClient(t, dial(nil), root), errors.New("the process has died")
+				node, errDead := newClient(t, dial(nil), root), fmt.Errorf("the process has died, so nothing is tried again: %w", rpc.ErrClosed)
 				var mu sync.Mutex
 				random := rand.New(rand.NewPCG(seed, 0))
 				draw := func(n int) int {
@@ -354,6 +360,27 @@ func TestWithoutOwnersAPlantedFileIsNotUsed(t *testing.T) {
 			t.Errorf("got %s and %s, with %s planted", first.URL, second.URL, planted)
 		}
 	})
+}
+
+func TestWithoutOwnersEachMachineChecksACopyOnce(t *testing.T) {
+	bucket, reads := storetest.NewBucket(), 0
+	machine := func() client {
+		return newClient(t, storetest.BucketDialer(dialer(t, t.TempDir()), bucket, func(_ context.Context, op storetest.Op, do func() error) error {
+			if op.Kind == storetest.Read {
+				reads++
+			}
+			return do()
+		}), "s3a://bucket/root")
+	}
+	uploader, other := machine(), machine()
+	for i, turn := range []struct {
+		client
+		reads int
+	}{{uploader, 0}, {uploader, 0}, {other, 1}, {other, 1}} {
+		if turn.shipText(t, fmt.Sprint("app-", i), "text"); reads != turn.reads {
+			t.Errorf("%d readings by turn %d, want %d", reads, i, turn.reads)
+		}
+	}
 }
 
 func TestACacheThatOthersCanEnterIsRefused(t *testing.T) {

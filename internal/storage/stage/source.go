@@ -188,6 +188,8 @@ func URL(ctx context.Context, m *store.Mounts, name string, kind records.FileTyp
 	}
 	source := &Source{origin: l.String(), name: safeName(path.Base(l.Path)), size: info.Size, kind: kind}
 	switch {
+	case info.Dir && l.IsObject():
+		return nil, fmt.Errorf("stage %s: a directory in an object store has no time by which a NodeManager could know it; put it in an archive", l)
 	case script.CheckSource(path.Base(l.Path), kind == records.Archive) == nil:
 		source.inPlace = &records.LocalResource{URL: l.String(), Size: info.Size, ModTime: info.ModTime, Type: kind}
 	case info.Dir:
