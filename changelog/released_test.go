@@ -42,6 +42,7 @@ func TestReleasedLogsAreUnchanged(t *testing.T) {
 
 		"format-1-limits/epoch-1-1-71e9ffc046ad53ec/segment-1-1": "0d47575af67e5cad2718d6ec28681c7ea451d76d6d0e3d283d55ac8c4b602c9b",
 		"format-1-result/epoch-1-1-6a49d857e30bf6c4/segment-1-1": "859e120f6d6c9812aa9a4d0cc65e81a240f845c52ce3f4a73198e08f9fb59273",
+		"format-1-shell/epoch-1-1-a11a7ef5f2ebb753/segment-1-1":  "908998943c73d649b4a22328d2f1d6c834017f11e852449f837249c5afe1ee66",
 		"format-1-past/epoch-1-1-b78362694bb9bc09/segment-1-2":   "2203ea2263edf455e9813afe3cfea4b784dd0369d6f7416f6d77e619597f2f91",
 
 		tornEpoch + "segment-2-9":  "64081b6200d0801d5339fedfa49e91b1d68a113f861fb64e485ed18ce08966f1",

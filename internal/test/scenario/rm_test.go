@@ -54,12 +54,8 @@ func rmFile(t *testing.T, name, text string) string {
 // rmIsStaged reports whether an application has a directory in the default place.
 func rmIsStaged(t *testing.T, env *scenario.Env, id records.ApplicationID) bool {
 	t.Helper()
-	files, err := dfs.New(env.Dialer(t))
-	scenario.Must(t, err)
-	defer files.Close()
-	home, err := files.Home(t.Context())
-	scenario.Must(t, err)
-	_, err = files.Resource(scenario.Context(t), home+"/.yarnam/"+id.String())
+	files, dir := stagingDir(t, env, id)
+	_, err := files.Stat(scenario.Context(t), dir)
 	if !errors.Is(err, fs.ErrNotExist) {
 		scenario.Must(t, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/internal/test/hadoop"
 	"github.com/yarnam/yarnam/internal/test/scenario"
 	"github.com/yarnam/yarnam/records"
@@ -112,7 +113,56 @@ func (Shared) ShellKillsTheApplicationOnInterrupt(t *testing.T, env *scenario.En
 	env.Await(t, id, "it to be killed and hold nothing", func(v scenario.View) bool {
 		return v.Status == records.FinalKilled && len(v.Containers) == 0
 	})
-	if rmIsStaged(t, env, id) {
-		t.Error("the staging directory is left")
+	if left := leftOf(t, env, id); !slices.Equal(left, []string{"changelog", "kept"}) {
+		t.Errorf("the staging directory has %v", left)
+	}
+}
+
+// stagingDir returns a client of the file system, and an application's directory there.
+func stagingDir(t *testing.T, env *scenario.Env, id records.ApplicationID) (*dfs.FS, string) {
+	files, err := dfs.New(env.Dialer(t))
+	scenario.Must(t, err)
+	t.Cleanup(func() { scenario.Must(t, files.Close()) })
+	home, err := files.Home(scenario.Context(t))
+	scenario.Must(t, err)
+	return files, home + "/.yarnam/" + id.String()
+}
+
+func leftOf(t *testing.T, env *scenario.Env, id records.ApplicationID) (names []string) {
+	files, dir := stagingDir(t, env, id)
+	entries, err := files.List(scenario.Context(t), dir)
+	scenario.Must(t, err)
+	for _, entry := range entries {
+		names = append(names, entry.Name)
+	}
+	return names
+}
+
+// The log is that of this example at the first release, copied while shard 2 ran. Shard 0 had succeeded, and shard 1 failed.
+func (SharedOnce) ShellResumesALogOfTheFirstRelease(t *testing.T, env *scenario.Env) {
+	const segment = "epoch-1-1-a11a7ef5f2ebb753/segment-1-1"
+	log, err := os.ReadFile("../../../testdata/changelog/format-1-shell/" + segment)
+	scenario.Must(t, err)
+	old, err := records.ParseApplicationID("application_1798532212901_0001")
+	scenario.Must(t, err)
+	files, dir := stagingDir(t, env, old)
+	scenario.Must(t, files.RemoveAll(scenario.Context(t), dir))
+	scenario.Must(t, files.WriteFile(scenario.Context(t), dir+"/changelog/"+segment, log))
+
+	marks := filepath.Join(t.TempDir(), "marks")
+	resume := func(id records.ApplicationID, script string) *exec.Cmd {
+		return shellClient(t, env, "-resume", id.String(), "-n", "3", "-env", "MARKS="+marks, "--", "sh", "-c", `echo $SHARD >>"$MARKS"; `+script)
+	}
+	second := shellApplication(t, shellExpect(t, resume(old, "[ $SHARD = 1 ]"), 1, "2 of 3 tasks succeeded", "run it again with -resume application_"))
+	shellExpect(t, resume(old, "true"), 1, "resumed already, by "+second.String())
+	third := shellApplication(t, shellExpect(t, resume(second, "true"), 0, "3 of 3 tasks succeeded"))
+
+	text, err := os.ReadFile(marks)
+	scenario.Must(t, err)
+	if ran := slices.Sorted(strings.FieldsSeq(string(text))); !slices.Equal(ran, []string{"1", "2", "2"}) {
+		t.Errorf("the shards that ran are %v", ran)
+	}
+	if left := leftOf(t, env, third); !slices.Equal(left, []string{"kept"}) {
+		t.Errorf("after the success the staging directory has %v", left)
 	}
 }
