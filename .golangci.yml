@@ -44,7 +44,7 @@ linters:
     rules:
       - path: _test\.go$
         linters: [gocyclo, forbidigo]
-      - path-except: ^(master/internal/core|master/service/internal/reconcile|amrm/internal/(asks|liveness))/[^/]*$
+      - path-except: ^(master/(pool/)?internal/core|master/service/internal/reconcile|amrm/internal/(asks|liveness))/[^/]*$
         linters: [forbidigo]
 
   settings:
@@ -304,7 +304,7 @@ linters:
         # The cores import nothing but these: no lock, context, I/O or client.
         cores:
           list-mode: strict
-          files: ["${base-path}/master/internal/core/*.go", "${base-path}/master/service/internal/reconcile/*.go", "${base-path}/amrm/internal/{asks,liveness}/*.go", "!$test"]
+          files: ["${base-path}/master/internal/core/*.go", "${base-path}/master/pool/internal/core/*.go", "${base-path}/master/service/internal/reconcile/*.go", "${base-path}/amrm/internal/{asks,liveness}/*.go", "!$test"]
           allow:
             - bytes
             - cmp

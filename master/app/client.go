@@ -26,7 +26,8 @@ type Client struct {
 	// Master calls the application's master.
 	Master *call.Client
 
-	embedded Cluster // nil on a real cluster
+	embedded Cluster   // nil on a real cluster
+	notices  io.Writer // for what the client itself prints as output
 }
 
 func runClient(ctx context.Context, p Process, spec Spec) (err error) {
@@ -40,9 +41,12 @@ func runClient(ctx context.Context, p Process, spec Spec) (err error) {
 		ctx, cancel = context.WithTimeoutCause(ctx, spec.Timeout, fmt.Errorf("timed out after %v", spec.Timeout))
 		defer cancel()
 	}
-	c := &Client{Process: p}
+	c := &Client{Process: p, notices: p.Stdout}
+	if spec.OwnOutput {
+		c.notices = p.Stderr
+	}
 	if c.Dialer == nil && spec.Embedded != nil {
-		if c.embedded, err = spec.Embedded.Start(c.Stdout, c.Stderr); err != nil {
+		if c.embedded, err = spec.Embedded.Start(c.notices, c.Stderr); err != nil {
 			return err
 		}
 	}
@@ -66,9 +70,9 @@ func runClient(ctx context.Context, p Process, spec Spec) (err error) {
 	if c.Application, err = cluster.Submit(ctx, submit); err != nil {
 		return err
 	}
-	fmt.Fprintln(c.Stdout, "submitted", c.Application)
+	fmt.Fprintln(c.notices, "submitted", c.Application)
 	if spec.Detach && c.embedded != nil {
-		fmt.Fprintf(c.Stdout, "To reach this cluster from another terminal:\n  export HADOOP_CONF_DIR=%s\n", c.embedded.SiteDir())
+		fmt.Fprintf(c.notices, "To reach this cluster from another terminal:\n  export HADOOP_CONF_DIR=%s\n", c.embedded.SiteDir())
 	}
 	c.Master = call.NewClient(c.Application)
 	defer c.Master.Close()
@@ -120,7 +124,7 @@ func (c *Client) follow(ctx context.Context, spec Spec) error {
 		}
 	}
 	watching, ended := context.WithCancel(ctx)
-	progress.Go(func() { showProgress(watching, c.Application, c.Stderr) })
+	progress.Go(func() { showProgress(watching, c.Application, c.Stderr, !spec.OwnOutput) })
 	report, err := c.Application.Supervise(ctx)
 	ended()
 	if !report.State.Ended() {
@@ -131,8 +135,8 @@ func (c *Client) follow(ctx context.Context, spec Spec) error {
 	if err != nil {
 		fmt.Fprintln(c.Stderr, "warn:", err)
 	}
-	fmt.Fprintln(c.Stdout, c.Application, report.FinalStatus)
-	if _, err := c.Stdout.Write(report.Result); err != nil {
+	fmt.Fprintln(c.notices, c.Application, report.FinalStatus)
+	if _, err := c.notices.Write(report.Result); err != nil {
 		return fmt.Errorf("app: print the result: %w", err)
 	}
 	if err := report.Err(); err != nil {
@@ -142,13 +146,13 @@ func (c *Client) follow(ctx context.Context, spec Spec) error {
 		return errors.Join(context.Cause(ctx), err)
 	}
 	if report.Diagnostics != "" {
-		fmt.Fprintln(c.Stdout, report.Diagnostics)
+		fmt.Fprintln(c.notices, report.Diagnostics)
 	}
 	return ownErr
 }
 
 // showProgress prints each change of the application's state, and where its status page is.
-func showProgress(ctx context.Context, application *rm.Application, out io.Writer) {
+func showProgress(ctx context.Context, application *rm.Application, out io.Writer, withPercent bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	var explaining sync.WaitGroup
 	defer explaining.Wait()
@@ -167,7 +171,10 @@ func showProgress(ctx context.Context, application *rm.Application, out io.Write
 		if err != nil || r.State.Ended() {
 			return
 		}
-		line := fmt.Sprintf("%v %.0f%%", r.State, 100*r.Progress)
+		line := r.State.String()
+		if withPercent {
+			line += fmt.Sprintf(" %.0f%%", 100*r.Progress)
+		}
 		if r.Attempt > 1 {
 			line += fmt.Sprintf(" (attempt %d)", r.Attempt)
 		}

@@ -11,7 +11,7 @@
 //   - The master runs job under [master.Run]. It serves the status page, and
 //     logs one line for each try.
 //   - A task, which job starts with [master.Master.Self], runs [Spec.Worker].
-//     It never submits anything.
+//     It never submits anything. A pool's worker runs [Spec.Pool].
 //
 // Main reads no flags. Parse your own first: the master gets the client's.
 //

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/yarnam/yarnam/master"
+	"github.com/yarnam/yarnam/master/pool"
 	"github.com/yarnam/yarnam/master/statuspage"
 	"github.com/yarnam/yarnam/rm"
 	"github.com/yarnam/yarnam/rpc"
@@ -19,6 +20,8 @@ type Spec struct {
 	Name string
 	// Worker is what the program does as a task. Its context ends at SIGTERM.
 	Worker func(context.Context, *Task) error
+	// Pool is what the program does as a worker of a pool. The zero value runs commands.
+	Pool pool.Worker
 
 	// Submit is what the client submits. Its Name defaults to the one above, and
 	// nil Args are the client's own. With a Keytab the client logs in from that too.
@@ -35,6 +38,9 @@ type Spec struct {
 	// the client waits for it to return. Its error kills the application. Its
 	// context ends at a signal or the Timeout, but not with the application.
 	Client func(context.Context, *Client) error
+	// OwnOutput leaves the client's standard output, and the showing of progress, to Client.
+	// The application's id, verdict and result go to standard error.
+	OwnOutput bool
 	// Detach has the client exit once Client has returned, and leave the
 	// application running. An embedded cluster would end with it, so on one the client
 	// stays, and prints the HADOOP_CONF_DIR with which other clients reach that cluster.

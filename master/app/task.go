@@ -7,6 +7,7 @@ import (
 
 	"github.com/yarnam/yarnam/master"
 	"github.com/yarnam/yarnam/master/call"
+	"github.com/yarnam/yarnam/master/pool"
 )
 
 // A Task is what [Spec.Worker] knows of the try that it is. Its Args are those
@@ -20,6 +21,12 @@ type Task struct {
 }
 
 func runTask(ctx context.Context, p Process, spec Spec) error {
+	if p.getenv()(pool.EnvPool) != "" {
+		if err := p.fillDialer(nil); err != nil {
+			return err
+		}
+		return spec.Pool.Run(ctx, p.Dialer, p.Dir)
+	}
 	name := p.getenv()(master.EnvTask)
 	if spec.Worker == nil {
 		return fmt.Errorf("app: this process is part of task %s, and Spec.Worker is nil; to submit from a task, unset %s", name, master.EnvTask)

@@ -26,7 +26,7 @@ const (
 	spillAt = 16 << 20
 )
 
-// A Spec describes a pool. The zero value is one worker with one slot, in the cluster's smallest container.
+// A Spec describes a pool. The zero value is one worker of 1024 MB with one slot.
 type Spec struct {
 	// Name stands for the pool across attempts. It has up to 64 letters, digits, dashes and
 	// underscores. The default is "pool".
@@ -36,8 +36,9 @@ type Spec struct {
 	Min, Max int
 	// Slots is how many items a worker runs at once, up to 4096. The default is 1.
 	Slots int
-	// Request describes each worker's container. Unless it says where, a worker is asked for on a
-	// host that waiting items prefer.
+	// Request describes each worker's container. Its memory defaults to 1024 MB, which leaves a Go
+	// program room under a node's limit on virtual memory. Unless it says where, a worker is asked
+	// for on a host that waiting items prefer.
 	Request records.Request
 	// Launch is what a worker runs: a program that calls [Worker.Run], as package app does. The
 	// default is master.Master.Self with no arguments. Begin with that to add arguments or files.
@@ -64,6 +65,9 @@ func (s Spec) withDefaults() (Spec, error) {
 	s.IdleTimeout = cmp.Or(s.IdleTimeout, 30*time.Second)
 	s.SilenceLimit = cmp.Or(s.SilenceLimit, time.Minute)
 	s.LocalityWait = cmp.Or(s.LocalityWait, 3*time.Second)
+	if s.Request.Profile == "" {
+		s.Request.Resource.MemoryMB = cmp.Or(s.Request.Resource.MemoryMB, 1024)
+	}
 	switch {
 	case !validName.MatchString(s.Name):
 		return s, errors.New("a Name has up to 64 letters, digits, dashes and underscores")

@@ -15,7 +15,7 @@ import (
 )
 
 // cores are the packages that .golangci.yml also holds to its rules for a core.
-var cores = []string{"master/internal/core", "master/service/internal/reconcile", "amrm/internal/asks", "amrm/internal/liveness"}
+var cores = []string{"master/internal/core", "master/pool/internal/core", "master/service/internal/reconcile", "amrm/internal/asks", "amrm/internal/liveness"}
 
 func main() {
 	log.SetFlags(0)
