@@ -182,7 +182,7 @@ func URL(ctx context.Context, m *store.Mounts, name string, kind records.FileTyp
 			return nil, err
 		}
 	}
-	info, err := s.Stat(ctx, l.Path)
+	info, err := statResource(ctx, s, l)
 	if err != nil {
 		return nil, err
 	}

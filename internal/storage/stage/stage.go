@@ -3,6 +3,7 @@ package stage
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"strings"
@@ -63,11 +64,20 @@ func (s *Source) Forecast(dir store.Location) records.LocalResource {
 
 // Describe returns a file that is in place as a resource.
 func Describe(ctx context.Context, s store.Store, l store.Location) (records.LocalResource, error) {
-	info, err := s.Stat(ctx, l.Path)
+	info, err := statResource(ctx, s, l)
 	if err != nil {
 		return records.LocalResource{}, err
 	}
 	return records.LocalResource{URL: l.String(), Size: info.Size, ModTime: info.ModTime}, nil
+}
+
+// statResource describes what a node is to fetch, and refuses what has no time that the node could check.
+func statResource(ctx context.Context, s store.Store, l store.Location) (store.Info, error) {
+	info, err := s.Stat(ctx, l.Path)
+	if err == nil && info.Dir && l.IsObject() {
+		err = fmt.Errorf("%s: %w: a directory of an object store has no time that a node could check; ship an archive", l, errors.ErrUnsupported)
+	}
+	return info, err
 }
 
 // place uploads content as target, unless that exists.

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/yarnam/yarnam/changelog"
 	"github.com/yarnam/yarnam/dfs"
@@ -252,11 +254,11 @@ func testPausedWriter(p *place) {
 		p.churn(log)
 		p.check(log.Close())
 	}
-	// So whatever stood in the paused writer's way has been deleted.
-	if size := p.stored(p.dir); size > 6*changelog.MaxValueLen {
-		p.Fatalf("after 12 MiB of commits the log has %d bytes", size)
-	}
 	live := p.open(p.files, 4)
+	// Of 12 MiB of commits the first are deleted, and with them whatever stood in the paused writer's way.
+	for p.stored(p.dir) > 4*changelog.MaxValueLen {
+		time.Sleep(50 * time.Millisecond) // until the context ends
+	}
 	p.want(changelog.ErrFenced, resume(), "the paused writer")
 	p.check(p.put(live, "after"))
 	p.wantKeys(p.open(p.files, 5), "before", "after")
@@ -271,10 +273,11 @@ func testDeletedLog(p *place) {
 	p.createLog()
 	live := p.open(p.files, 1)
 	p.check(p.put(live, "first"))
-	before := p.stored(p.dir)
+	before, err := p.store.List(p.ctx, p.at.Path)
+	p.check(err)
 	p.want(changelog.ErrFenced, resume(), "the writer of the deleted log")
-	if after := p.stored(p.dir); after != before {
-		p.Fatalf("the writer of the deleted log has left %d bytes", after-before)
+	if after, err := p.store.List(p.ctx, p.at.Path); err != nil || !slices.Equal(after, before) {
+		p.Fatalf("the directory held %q, and after the writer of the deleted log %q, %v", before, after, err)
 	}
 	p.check(p.put(live, "second"))
 	p.wantKeys(p.open(p.files, 2), "first", "second")
