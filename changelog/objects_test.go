@@ -3,6 +3,7 @@ package changelog
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -313,7 +314,13 @@ func fixtureHistory() [][]Record {
 }
 
 func TestFormat2Fixture(t *testing.T) {
-	p := fromFixture(t)
+	p, sum := fromFixture(t), sha256.New()
+	for _, key := range slices.Sorted(maps.Keys(p.bucket.Objects())) {
+		fmt.Fprintf(sum, "%s %x\n", key, p.bucket.Objects()[key])
+	}
+	if got := fmt.Sprintf("%x", sum.Sum(nil)); got != "a86329b2c2c34cccba66a31150869064309b0a577f2ae39c75ef577596fb7e0b" {
+		t.Errorf("the fixture must never change, and has the checksum %s: restore it from git", got)
+	}
 	if _, err := p.tryOpen(1, nil); !errors.Is(err, ErrFenced) {
 		t.Errorf("an attempt before the fixture's: %v", err)
 	}

@@ -235,7 +235,7 @@ func wholeFrames(t *testing.T, segment []byte) (messages []proto.Message) {
 }
 
 func releasedSegments(t *testing.T) map[string][]byte {
-	names, err := fs.Glob(os.DirFS(released), "*/*/*")
+	names, err := fs.Glob(os.DirFS(released), "format-1*/*/*")
 	noError(t, err)
 	segments := map[string][]byte{}
 	for _, name := range names {

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/http"
+	"io/fs"
 	"strings"
 	"time"
 
@@ -136,11 +136,11 @@ func explain(err error) error {
 	refusal := &bucket.StatusError{Status: reply.StatusCode, Code: reply.ErrorCode}
 	switch bloberror.Code(reply.ErrorCode) {
 	case bloberror.BlobAlreadyExists:
-		refusal.Status = http.StatusPreconditionFailed
+		refusal.Kind = fs.ErrExist
 	case bloberror.InvalidBlockList: // another upload of this blob has ended first, and discarded our blocks
 		refusal.Again = true
 	case bloberror.LeaseIDMissing: // a 412 that does not answer our condition
-		refusal.Status = http.StatusConflict
+		refusal.Kind = fs.ErrPermission
 	}
 	return refusal
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"strconv"
 	"time"
@@ -126,7 +127,7 @@ func explain(err error) error {
 	case "rateLimitExceeded", "userRateLimitExceeded": // may come as a 403
 		refusal.Again = true
 	case "orgPolicyConstraintFailed": // a 412 that does not answer our condition
-		refusal.Status = http.StatusForbidden
+		refusal.Kind = fs.ErrPermission
 	}
 	return refusal
 }

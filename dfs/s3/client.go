@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -125,7 +126,7 @@ func (c *client) explain(err error) error {
 	case "RequestTimeout", "ConditionalRequestConflict", "OperationAborted":
 		refusal.Again = true
 	case "ExpiredToken", "InvalidToken":
-		refusal.Status = http.StatusForbidden
+		refusal.Kind = fs.ErrPermission
 	}
 	if region := reply.Response.Header.Get("X-Amz-Bucket-Region"); region != "" && refusal.Status <= http.StatusBadRequest {
 		// A request that was under way beside the one that corrected the region is worth another try too.

@@ -15,9 +15,10 @@ var ErrNoRanges = fmt.Errorf("%w: the store cannot read from an offset", errors.
 // A StatusError is a server's refusal of a request. It matches [fs.ErrNotExist], [fs.ErrExist], [fs.ErrPermission],
 // [errors.ErrUnsupported] or [fs.ErrInvalid], unless the request may succeed if it is sent again.
 type StatusError struct {
-	Status  int    // of HTTP; where stores differ, the one that S3 would send
+	Status  int    // of HTTP
 	Code    string // the store's own name for the error, if any
 	Message string // must hold no secret
+	Kind    error  // what it matches, where the status alone would mislead
 	Again   bool   // the request may succeed if it is sent again, whatever the status suggests
 }
 
@@ -33,6 +34,9 @@ func (e *StatusError) Error() string {
 func (e *StatusError) Unwrap() error {
 	if e.Again {
 		return nil
+	}
+	if e.Kind != nil {
+		return e.Kind
 	}
 	switch e.Status {
 	case http.StatusNotFound:

@@ -100,19 +100,28 @@ type finalError struct{ error }
 
 func (f finalError) Unwrap() error { return f.error }
 
-// note takes the result of a request. It drops the request's URL, which may hold a signature.
+// note takes the result of a request. It hides the query of the request's URL, which may hold a signature.
 func (o *Objects) note(err error) error {
 	if _, refused := errors.AsType[*bucket.StatusError](err); refused || err == nil {
 		o.answered.Store(true)
 	}
-	if _, final := errors.AsType[finalError](err); final {
-		return err
-	}
-	if inner, ok := errors.AsType[*url.Error](err); ok {
-		return inner.Err
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		if _, query, ok := strings.Cut(request.URL, "?"); ok {
+			request.URL = strings.TrimSuffix(request.URL, "?"+query)
+			return rewordedError{err, strings.ReplaceAll(err.Error(), "?"+query, "")}
+		}
 	}
 	return err
 }
+
+// A rewordedError is an error with another text.
+type rewordedError struct {
+	cause error
+	text  string
+}
+
+func (r rewordedError) Error() string { return r.text }
+func (r rewordedError) Unwrap() error { return r.cause }
 
 func (o *Objects) named(op, path string, err error) error {
 	if err == nil {
