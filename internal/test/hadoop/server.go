@@ -23,21 +23,24 @@ func Install(t testing.TB, name string, fetch func(dir string) *exec.Cmd) string
 	return dir
 }
 
-// Jars fetches Maven artifacts, given as GROUP:ARTIFACT:VERSION[:CLASSIFIER], and returns an entry for
-// [Options.NodeClassPath]. What they depend on comes too, unless it is the 642 MB bundle of the AWS SDK, or the
-// artifact has a classifier, as one that holds its dependencies does.
+// Jar fetches one Maven artifact, given as GROUP:ARTIFACT:VERSION:jar:CLASSIFIER, and returns an entry for
+// [Options.NodeClassPath].
+func Jar(t testing.TB, artifact string) string {
+	t.Helper()
+	return filepath.Join(Install(t, "jar-"+digest(artifact), func(dir string) *exec.Cmd {
+		return exec.Command("mvn", "-q", "-B", "dependency:copy", "-Dartifact="+artifact, "-DoutputDirectory="+dir)
+	}), "*")
+}
+
+// Jars is like [Jar] for artifacts given as GROUP:ARTIFACT:VERSION, and all that they depend on but the 642 MB
+// bundle of the AWS SDK.
 func Jars(t testing.TB, artifacts ...string) string {
 	t.Helper()
-	const exclusion = "<exclusions><exclusion><groupId>%s</groupId><artifactId>%s</artifactId></exclusion></exclusions>"
 	pom := "<project><modelVersion>4.0.0</modelVersion><groupId>yarnam</groupId><artifactId>jars</artifactId><version>1</version><dependencies>\n"
 	for _, artifact := range artifacts {
 		parts := strings.Split(artifact, ":")
-		rest := fmt.Sprintf(exclusion, "software.amazon.awssdk", "bundle")
-		if len(parts) > 3 {
-			rest = "<classifier>" + parts[3] + "</classifier>" + fmt.Sprintf(exclusion, "*", "*")
-		}
-		pom += fmt.Sprintf("<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version>%s</dependency>\n",
-			parts[0], parts[1], parts[2], rest)
+		pom += fmt.Sprintf("<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version><exclusions><exclusion>"+
+			"<groupId>software.amazon.awssdk</groupId><artifactId>bundle</artifactId></exclusion></exclusions></dependency>\n", parts[0], parts[1], parts[2])
 	}
 	dir := Install(t, "jars-"+digest(artifacts...), func(dir string) *exec.Cmd {
 		path := filepath.Join(dir, "pom.xml")

@@ -19,14 +19,12 @@ import (
 )
 
 // connectors returns Hadoop's own connectors. Six parts of the AWS SDK do for its bundle.
-func connectors(t *testing.T) string {
-	artifacts := []string{
-		"org.apache.hadoop:hadoop-aws:3.4.2", "org.apache.hadoop:hadoop-azure:3.4.2", "com.google.cloud.bigdataoss:gcs-connector:3.1.22:shaded",
-	}
+func connectors(t *testing.T) []string {
+	artifacts := []string{"org.apache.hadoop:hadoop-aws:3.4.2", "org.apache.hadoop:hadoop-azure:3.4.2"}
 	for _, part := range []string{"s3", "s3-transfer-manager", "apache-client", "netty-nio-client", "sts", "kms"} {
 		artifacts = append(artifacts, "software.amazon.awssdk:"+part+":2.29.52")
 	}
-	return hadoop.Jars(t, artifacts...)
+	return []string{hadoop.Jars(t, artifacts...), hadoop.Jar(t, "com.google.cloud.bigdataoss:gcs-connector:3.1.22:jar:shaded")}
 }
 
 // TestJobs runs a job whose AM crashes with each store as the default file system, on a cluster without HDFS. Only the
@@ -39,7 +37,7 @@ func TestJobs(t *testing.T) {
 	maps.Copy(site, s3.site)
 	maps.Copy(site, gcs.site)
 	c := hadoop.Use(t, hadoop.Options{
-		NodeManagers: 1, NodeClassPath: []string{jars}, Site: site, DaemonSite: map[hadoop.Daemon]settings{hadoop.NM(1): s3.keys},
+		NodeManagers: 1, NodeClassPath: jars, Site: site, DaemonSite: map[hadoop.Daemon]settings{hadoop.NM(1): s3.keys},
 	})
 	startAzurite(t, "10000") // Hadoop knows the emulator at no other port, and one cluster runs at a time
 
