@@ -26,7 +26,7 @@ func Diagnostics(text string) string {
 	for i, first := range notes {
 		for _, second := range slices.Backward(notes[i+1:]) {
 			note := text[first : second-stamp]
-			if strings.HasPrefix(text[second:], note) && strings.Contains(note, " bytes of ") {
+			if strings.HasPrefix(text[second:], note) && (strings.Contains(note, " bytes of ") || !strings.Contains(note, "]")) {
 				return text[:second-stamp] + text[second+len(note):]
 			}
 		}
