@@ -224,6 +224,8 @@ linters:
           allow:
             - github.com/yarnam/yarnam/records
             - github.com/yarnam/yarnam/amrm
+            - github.com/yarnam/yarnam/changelog$
+            - github.com/yarnam/yarnam/rm$
             - github.com/yarnam/yarnam/master$
         master-prom:
           list-mode: lax

@@ -92,7 +92,7 @@ func (t *Task) status(v *core.View) Status {
 	s := Status{State: State(v.State), Failures: v.Failures, Interruptions: v.Interruptions, Unclaimed: v.Unclaimed}
 	if try := v.Try; try != nil {
 		s.Try, s.Container, s.Started, s.Began = try.Number, try.Container(), try.Started, try.Began
-		s.LogURL = t.m.logURL(s.Container)
+		s.LogURL = t.m.LogURL(s.Container)
 		s.Fetching = s.State == Running && s.Began.IsZero() && (v.Ending == nil || v.Ending.Try.Number != try.Number)
 	}
 	if e := v.Ending; e != nil {

@@ -54,8 +54,8 @@ func (m *Master) FS() *dfs.FS { return m.fs }
 // finishes. It is empty if rm.Submit did not submit the application.
 func (m *Master) StagingDir() string { return m.submission.StagingDir }
 
-// logURL returns the address of the node's page for a container's logs.
-func (m *Master) logURL(c records.Container) string {
+// LogURL returns the address of the node's page for a container's logs, or "" if its HTTPAddress is not known.
+func (m *Master) LogURL(c records.Container) string {
 	if c.HTTPAddress == "" {
 		return ""
 	}

@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"regexp"
 	"strconv"
-	"strings"
+	"sync"
 	"time"
 )
 
@@ -17,28 +18,34 @@ var (
 	templates embed.FS
 	//go:embed style.css
 	style string
+	//go:embed refresh.js
+	script string
 )
 
 // A renderer writes reports as HTML.
 type renderer struct {
 	template *template.Template
-	// policy lets a browser apply our style sheet and send our form, and no more.
-	policy string
+	// filePolicy lets a browser apply our style sheet, and no more. policy also lets it send our form and refresh the page.
+	filePolicy, policy string
 }
 
 func newRenderer() *renderer {
-	hash := sha256.Sum256([]byte(style))
+	allow := func(text string) string {
+		hash := sha256.Sum256([]byte(text))
+		return "'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'"
+	}
+	filePolicy := "default-src 'none'; style-src " + allow(style) + "; img-src data:; base-uri 'none'"
 	return &renderer{
 		template: template.Must(template.New("page.html").Funcs(template.FuncMap{
 			"style":  func() template.CSS { return template.CSS(style) },
-			"states": states, "number": number, "count": count, "clip": clip, "lastLine": lastLine, "elapsed": elapsed,
-			"seconds": func(s float64) string { return brief(time.Duration(s * float64(time.Second))) },
-			"clock":   func(t time.Time) string { return t.Format(time.TimeOnly) },
+			"script": func() template.JS { return template.JS(script) }, //nolint:gosec // It is our own file.
+			"states": states, "filters": filters, "number": number, "count": count, "clip": clip, "plain": plain, "elapsed": elapsed, "clock": clock,
+			"share": share, "across": func(x int) string { return share(float64(x) / pictureWidth) },
 			"percent": func(share float64) int { return int(share*100 + 1e-9) },
 			"add":     func(a, b int) int { return a + b },
 		}).ParseFS(templates, "*.html")),
-		policy: "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) +
-			"'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'self'",
+		filePolicy: filePolicy,
+		policy:     filePolicy + "; script-src " + allow(script) + "; connect-src 'self'; form-action 'self'; frame-ancestors 'self'",
 	}
 }
 
@@ -47,11 +54,17 @@ type view struct {
 	*report
 	Query   query
 	Picture *picture
+	Saved   *saved // nil unless the page is for a file
+	Policy  string // for a file
 }
 
-func (r *renderer) render(w io.Writer, report *report, q query) error {
-	return r.template.Execute(w, view{report, q, draw(report.Timeline, report.LostNodes)})
+func (r *renderer) render(w io.Writer, v view) error {
+	v.Picture, v.Policy = draw(v.Timeline, v.LostNodes), r.filePolicy
+	return r.template.Execute(w, v)
 }
+
+// LostToHistory returns how many tries and forgotten tasks the change log no longer had.
+func (v view) LostToHistory() int { return v.lostToHistory }
 
 // All returns the number of tasks.
 func (v view) All() (n int) {
@@ -86,8 +99,17 @@ func clip(text string) string {
 	return text
 }
 
-// lastLine returns the last line of diagnostics, which is usually the end of the task's stderr.
-func lastLine(text string) string { return text[strings.LastIndexByte(text, '\n')+1:] }
+var escapeCodes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|[ -/]*[0-~])`)
+})
+
+// plain drops the codes with which a program colours a terminal.
+func plain(text string) string { return escapeCodes().ReplaceAllString(text, "") }
+
+func clock(t time.Time) string { return t.Format(time.TimeOnly) }
+
+// share formats a part of a length for SVG.
+func share(part float64) string { return strconv.FormatFloat(100*part, 'f', 2, 64) + "%" }
 
 // elapsed formats the time from start to end, or to now if there is no end yet.
 func elapsed(start, end, now time.Time) string {

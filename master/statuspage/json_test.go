@@ -33,13 +33,17 @@ func fieldsOf(t reflect.Type, objects map[string][]string) {
 // this list, and none may leave it.
 func TestFieldNamesAreKeptAndDocumented(t *testing.T) {
 	want := map[string]string{
-		"report":         "application attempt opened time progress counts forgotten tasks pending excluded lost_nodes recovery timeline summaries",
+		"report": "application attempt opened time progress counts forgotten tasks pending excluded lost_nodes recovery timeline summaries " +
+			"retrying failed_tries interrupted_tries inherited rm_silent_since",
 		"summaryReport":  "kind name state troubled figures tables",
 		"figureReport":   "name help value",
 		"tableReport":    "title columns total items",
 		"taskList":       "total items",
-		"taskReport":     "name state unclaimed try failures interruptions node container log_url started exited exit error ask",
-		"exitReport":     "try outcome reason code diagnostics",
+		"taskReport":     "name state unclaimed try failures interruptions node container log_url started exited exit error ask wait tries",
+		"exitReport":     "try outcome reason code diagnostics summary",
+		"waitReport":     "since reason next_try",
+		"tryList":        "total items",
+		"listedTry":      "try state node container log_url started exited reason code summary diagnostics",
 		"askReport":      "age_seconds reason",
 		"exclusionList":  "total items",
 		"exclusion":      "place cause until",

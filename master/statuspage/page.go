@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/yarnam/yarnam/amrm"
 	"github.com/yarnam/yarnam/master"
 	"github.com/yarnam/yarnam/records"
 )
@@ -15,12 +16,13 @@ import (
 // Handler returns the status page of m, which answers GET and HEAD at any path.
 //
 // It follows m until m ends. Call it once, and before tasks are started: of
-// earlier tries it learns only each task's latest.
+// earlier tries it learns only what [master.Master.History] has.
 func Handler(m *master.Master) http.Handler { return follow(context.Background(), m) }
 
 // A source is what a page asks a master at each request.
 type source interface {
 	Attempt() records.AttemptID
+	Cluster() amrm.Cluster
 	Progress() float64
 	Excluded() []master.ExcludedPlace
 	Summaries() []master.Summary
@@ -37,12 +39,13 @@ type page struct {
 }
 
 func newPage(s source, opened time.Time) *page {
-	return &page{source: s, html: newRenderer(), ledger: newLedger(opened), recovery: summarize(master.Recovery{})}
+	return &page{source: s, html: newRenderer(), ledger: newLedger(s.Attempt().Application, opened), recovery: summarize(master.Recovery{})}
 }
 
 // follow returns a page that is kept up to date until ctx or m ends.
 func follow(ctx context.Context, m *master.Master) *page {
 	p := newPage(m, m.Stats().Opened)
+	p.ledger.remember(m.History(), m.LogURL)
 	go p.followEvents(ctx, m)
 	go p.followRecovery(ctx, m)
 	return p
@@ -86,7 +89,7 @@ func (p *page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = json.NewEncoder(&body).Encode(report)
 	} else {
 		header.Set("Content-Type", "text/html; charset=utf-8")
-		err = p.html.render(&body, report, q)
+		err = p.html.render(&body, view{report: report, Query: q})
 	}
 	if err != nil {
 		http.Error(w, "the status page could not be drawn: "+err.Error(), http.StatusInternalServerError)

@@ -52,9 +52,9 @@ func TestTasksAreListedByState(t *testing.T) {
 
 		page := w.html("")
 		w.equal("names", page.Find("#tasks .name").Text(), "bad retried absent unwanted good")
-		w.equal("counts", page.Find(".tiles").Text(), "5 tasks 1 failed 1 running 0 launching 1 pending 1 stopped 1 succeeded")
+		w.equal("counts", page.Find(".tiles").Text(), "5 tasks 1 failed 1 retrying 1 running 0 launching 1 pending 1 stopped 1 succeeded")
 		w.shows(page, "#progress", "60%")
-		w.shows(page, "#tasks", fmt.Sprint("bad failed 1 ", node), "failed (code 7)", fmt.Sprint("retried running 2 ", node), "try 1: failed (code 3)")
+		w.shows(page, "#tasks", fmt.Sprint("bad failed 1 ", node), "failed (code 7)", fmt.Sprint("retried running after 1 failure 2 ", node), "try 1: failed (code 3)")
 		w.equal("log link", page.Find("#tasks tr").With("good").Find(".logs").Attributes("href"), []string{w.m.Task("good").Status().LogURL})
 		w.equal("asks", rows(page, "#pending"), []string{"absent 1 min 30 s no running node is in a place that will do"})
 		w.equal("exclusions", rows(page, "#nodes"), []string{"/rack9 excluded by the application"})
@@ -71,14 +71,16 @@ func TestFiltersAndPages(t *testing.T) {
 		}
 		time.Sleep(time.Minute)
 		for query, want := range map[string]string{
-			"?state=&name=&node=&proxyapproved=true": "a1 a2 b4 b5 a0 b3",
-			"?state=succeeded":                       "a0 b3",
-			"?name=b":                                "b4 b5 b3",
-			"?node=" + nodes[0].Host:                 "a2 b4 a0",
-			"?node=" + nodes[1].String():             "a1 b5 b3",
-			"?node=" + nodes[1].Host + ":1":          "",
-			"?state=running&name=a&offset=1":         "a2",
-			"?offset=1000":                           "",
+			"?state=&name=&node=&proxyapproved=true":  "a1 a2 b4 b5 a0 b3",
+			"?state=succeeded":                        "a0 b3",
+			"?name=b":                                 "b4 b5 b3",
+			"?name=+B%09":                             "b4 b5 b3",
+			"?node=" + strings.ToUpper(nodes[0].Host): "a2 b4 a0",
+			"?node=" + nodes[0].Host:                  "a2 b4 a0",
+			"?node=" + nodes[1].String():              "a1 b5 b3",
+			"?node=" + nodes[1].Host + ":1":           "",
+			"?state=running&name=a&offset=1":          "a2",
+			"?offset=1000":                            "",
 		} {
 			w.equal(query, w.html(query).Find("#tasks .name").Text(), want)
 		}
@@ -91,6 +93,10 @@ func TestFiltersAndPages(t *testing.T) {
 			pages, next = append(pages, page.Find("#tasks .name").Text()), page.Find("#pager a").With("Next").Attributes("href")
 		}
 		w.equal("pages", pages, []string{"a1 a2 b4", "b5"})
+
+		for query, want := range map[string]string{"?limit=3&offset=900": "?limit=3&offset=3#tasks", "?limit=4&offset=5": "?limit=4&offset=1#tasks", "?name=z&offset=500": "?name=z#tasks"} {
+			w.equal("before "+query, w.html(query).Find("#pager a").With("Previous").Attributes("href"), []string{want})
+		}
 
 		w.must(w.m.Task("a0").Forget(w.t.Context()))
 		w.start(spec("a0", forever, 0))

@@ -10,7 +10,7 @@ import (
 	"github.com/yarnam/yarnam/records"
 )
 
-// The measures of the picture, in its own units.
+// The measures of the picture, in pixels at its widest. It is stretched across the page, so that all of it shows on any screen.
 const (
 	pictureWidth = 1100
 	flagHeight   = 24 // the room for the names of restarts
@@ -48,6 +48,7 @@ type mark struct {
 	X     int
 	Label string
 	Left  bool
+	Minor bool // its label is left out on a narrow screen
 }
 
 // A chart shows how many tries ran.
@@ -207,12 +208,13 @@ func (p *picture) drawRestarts(restarts []restart) {
 	free := math.MaxInt
 	for _, r := range slices.Backward(restarts) {
 		m := mark{X: p.x(r.Time)}
-		m.Left = m.X > p.Width-labelWidth
+		m.Left = m.X > p.Width/2
 		from := m.X
 		if m.Left {
 			from -= labelWidth
 		}
 		if from+labelWidth <= free {
+			m.Minor = free < math.MaxInt
 			m.Label, free = fmt.Sprint("AM restarted · attempt ", r.Attempt), from
 		}
 		p.Restarts = append(p.Restarts, m)
@@ -223,6 +225,7 @@ func (p *picture) drawRestarts(restarts []restart) {
 // drawAxis puts ticks at round times.
 func (p *picture) drawAxis() {
 	const most, day, margin = 10, 24 * time.Hour, 36
+	const narrowGap, narrowMargin = pictureWidth / 4, pictureWidth / 8
 	every := (p.span / most).Truncate(day) + day
 	for _, seconds := range []int{43200, 21600, 10800, 3600, 1800, 900, 300, 120, 60, 30, 15, 5, 2, 1} {
 		if d := time.Duration(seconds) * time.Second; d*most >= p.span {
@@ -233,9 +236,13 @@ func (p *picture) drawAxis() {
 	if p.span > day {
 		layout = "Jan 2 15:04"
 	}
+	free := narrowMargin
 	for t := p.start.Truncate(every); t.Sub(p.start) < p.span; t = t.Add(every) {
 		if x := p.x(t); x > margin && x < p.Width-margin {
-			p.Ticks = append(p.Ticks, mark{X: x, Label: t.Format(layout)})
+			m := mark{X: x, Label: t.Format(layout), Minor: x < free || x > p.Width-narrowMargin}
+			if p.Ticks = append(p.Ticks, m); !m.Minor {
+				free = x + narrowGap
+			}
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/yarnam/yarnam/records"
 )
@@ -26,6 +27,7 @@ type query struct {
 	Refresh       int // seconds
 	json          bool
 
+	name string         // Name, folded
 	node records.NodeID // Node, if that has a port
 }
 
@@ -48,15 +50,16 @@ func parseQuery(raw string) (query, error) {
 		return n
 	}
 	q := query{
-		State: state(values.Get("state")), Name: values.Get("name"), Node: strings.TrimSpace(values.Get("node")),
+		State: state(values.Get("state")), Name: strings.TrimSpace(values.Get("name")), Node: strings.TrimSpace(values.Get("node")),
 		Offset:  number("offset", 0, 0, math.MaxInt32-maxLimit),
 		Limit:   number("limit", defaultLimit, 1, maxLimit),
 		Refresh: number("refresh", 0, 0, maxRefresh),
 		json:    values.Get("format") == "json",
 	}
+	q.name = fold(q.Name)
 	q.node, _ = records.ParseNodeID(q.Node) // else it is a host
-	if q.State != "" && !slices.Contains(states(), q.State) {
-		errs = append(errs, fmt.Errorf("state is %q, and must be one of %v", q.State, states()))
+	if q.State != "" && !slices.Contains(filters(), q.State) {
+		errs = append(errs, fmt.Errorf("state is %q, and must be one of %v", q.State, filters()))
 	}
 	if format := values.Get("format"); format != "" && !q.json {
 		errs = append(errs, fmt.Errorf("format is %q, and must be json or absent", format))
@@ -65,15 +68,30 @@ func parseQuery(raw string) (query, error) {
 }
 
 func (q query) hasNode(node records.NodeID) bool {
-	return q.Node == "" || node.Host != "" && (node.Host == q.Node || node == q.node)
+	return q.Node == "" || node.Host != "" && (strings.EqualFold(node.Host, q.Node) || node.Port == q.node.Port && strings.EqualFold(node.Host, q.node.Host))
 }
 
 // has reports whether a try passes the filters of name and node.
-func (q query) has(t *try) bool { return q.hasNode(t.node) && strings.Contains(t.task, q.Name) }
+func (q query) has(t *try) bool {
+	return q.hasNode(t.node) && (q.name == "" || strings.Contains(fold(t.task), q.name))
+}
+
+// fold gives letters that differ only in case one form.
+func fold(text string) string {
+	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, text)
+}
+
+// Settings returns the part of q that a new filter leaves as it is.
+func (q query) Settings() url.Values { return query{Limit: q.Limit, Refresh: q.Refresh}.values() }
+
+// MetaRefresh returns the instruction by which a browser without scripts reloads the page.
+func (q query) MetaRefresh() string { return fmt.Sprint(q.Refresh, "; url=", q.Link()) }
 
 // Link returns q as a reference that has no path. Only such a one leads to the
 // same page from /proxy/ID and from /proxy/ID/.
-func (q query) Link() string {
+func (q query) Link() string { return "?" + q.values().Encode() }
+
+func (q query) values() url.Values {
 	values := url.Values{}
 	set := func(key, value, otherwise string) {
 		if value != otherwise {
@@ -89,7 +107,7 @@ func (q query) Link() string {
 	if q.json {
 		values.Set("format", "json")
 	}
-	return "?" + values.Encode()
+	return values
 }
 
 // The methods below link to a neighbouring view.
@@ -109,8 +127,17 @@ func (q query) Unfiltered(s state) string {
 	return q.InState(s)
 }
 
-func (q query) Turned(pages int) string {
-	q.Offset = max(q.Offset+pages*q.Limit, 0)
+func (q query) Next() string {
+	q.Offset += q.Limit
+	return q.Link()
+}
+
+// Previous leads from past the end of so many tasks to their last page.
+func (q query) Previous(tasks int) string {
+	if q.Offset -= q.Limit; q.Offset >= tasks {
+		q.Offset = (tasks - 1) / q.Limit * q.Limit
+	}
+	q.Offset = max(q.Offset, 0)
 	return q.Link()
 }
 

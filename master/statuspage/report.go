@@ -1,6 +1,7 @@
 package statuspage
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -9,6 +10,9 @@ import (
 
 // maxExcluded bounds the excluded places that a report names.
 const maxExcluded = 100
+
+// longSilence is how long a heartbeat may go unanswered before a report says so.
+const longSilence = 3 * time.Second
 
 // A report is all that the page shows. Its JSON is public: names are only ever added.
 type report struct {
@@ -26,6 +30,15 @@ type report struct {
 	Recovery    recoveryReport        `json:"recovery"`
 	Timeline    timeline              `json:"timeline"`
 	Summaries   []summaryReport       `json:"summaries"`
+
+	Retrying         int       `json:"retrying"`
+	FailedTries      int       `json:"failed_tries"`
+	InterruptedTries int       `json:"interrupted_tries"`
+	Inherited        int       `json:"inherited"`
+	RMSilentSince    time.Time `json:"rm_silent_since,omitzero"`
+
+	forgottenBy   map[state]int
+	lostToHistory int
 }
 
 type exclusionList struct {
@@ -44,25 +57,46 @@ func (p *page) report(q query) *report {
 	attempt := p.source.Attempt()
 	r := &report{
 		Application: attempt.Application, Attempt: attempt.Number,
-		Progress: p.source.Progress(), Counts: map[state]int{}, Excluded: p.excluded(),
+		Progress: p.source.Progress(), Excluded: p.excluded(),
 		Summaries: describeSummaries(p.source.Summaries()),
 	}
 
-	p.mu.Lock()
-	l, now := p.ledger, millisOf(time.Now())
-	r.Opened, r.Time, r.Forgotten = stamp(l.opened), now.time(), l.forgotten
-	for _, s := range states() {
-		r.Counts[s] = l.counts[s]
+	if silence := p.source.Cluster().Silence; silence >= longSilence {
+		r.RMSilentSince = stamp(time.Now().Add(-silence))
 	}
-	r.LostNodes, r.Recovery, r.Timeline = l.losses.report(), p.recovery, l.timeline(q, attempt.Number, now)
-	r.Recovery.SucceededBefore = l.succeededBefore
-	listed, matches := l.find(q)
-	waiting := l.longestPending()
+
+	p.mu.Lock()
+	r.Recovery = p.recovery
+	listed, waiting := p.ledger.report(r, q, millisOf(time.Now()))
 	p.mu.Unlock()
 
-	r.Tasks = taskList{Total: matches, Items: describeTasks(listed)}
-	r.Pending = taskList{Total: r.Counts[pending], Items: longestWaits(describeTasks(waiting))}
+	r.Tasks.Items, r.Pending.Items = describeTasks(listed, true), longestWaits(describeTasks(waiting, true))
+	for _, t := range slices.Concat(r.Tasks.Items, r.Pending.Items) {
+		if t.Ask != nil && t.Wait != nil && !r.RMSilentSince.IsZero() { // any other guess rests on old news
+			t.Ask.Reason, t.Wait.Reason = silentReason, silentReason
+		}
+	}
 	return r
+}
+
+const silentReason = "the ResourceManager does not answer"
+
+// report fills in what the ledger knows, and returns the tasks that q selects and those that may have waited longest.
+func (l *ledger) report(r *report, q query, now millis) (listed, waiting []listing) {
+	r.Opened, r.Time, r.Counts, r.forgottenBy = stamp(l.opened), now.time(), map[state]int{}, maps.Clone(l.forgotten)
+	for _, s := range states() {
+		r.Counts[s] = l.counts[s]
+		r.Forgotten += l.forgotten[s]
+	}
+	r.Retrying, r.Inherited, r.Recovery.SucceededBefore, r.lostToHistory = l.retrying, l.inherited, l.succeededBefore, l.lostToHistory
+	r.LostNodes, r.Timeline = l.losses.report(), l.timeline(q, r.Attempt, now)
+	for _, s := range r.Timeline.Steps {
+		r.FailedTries += s.Failed
+		r.InterruptedTries += s.Interrupted
+	}
+	found, matches := l.find(q)
+	r.Tasks.Total, r.Pending.Total = matches, r.Counts[pending]
+	return l.list(found), l.list(l.longestPending())
 }
 
 func (p *page) excluded() exclusionList {

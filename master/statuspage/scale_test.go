@@ -36,6 +36,7 @@ func (p *play) Attempt() records.AttemptID     { return p.attempt }
 func (*play) Progress() float64                { return 0.8 }
 func (*play) Excluded() []master.ExcludedPlace { return nil }
 
+func (*play) Cluster() amrm.Cluster       { return amrm.Cluster{} }
 func (*play) Summaries() []master.Summary { return nil }
 
 // newPlay returns a job that began an hour ago, and whose attempt opened half way.

@@ -18,10 +18,19 @@ const (
 	failed      state = "failed"
 	stopped     state = "stopped"
 	interrupted state = "interrupted" // only of a try
+	retrying    state = "retrying"    // only of a query: see isRetrying
 )
 
 // states returns those of a task, in the order in which tasks are listed.
 func states() []state { return []state{failed, running, launching, pending, stopped, succeeded} }
+
+// filters returns the states that a query may name.
+func filters() []state { return append(states(), retrying) }
+
+// isRetrying reports whether a task has failed and has not ended.
+func isRetrying(s state, failures int) bool {
+	return failures > 0 && (s == pending || s == launching || s == running)
+}
 
 func stateOf(s master.Status) state {
 	switch {

@@ -62,6 +62,14 @@ func describeTable(t master.Table) tableReport {
 	return r
 }
 
+// Column returns the heading of a row's cell, if it has one.
+func (t tableReport) Column(i int) string {
+	if i >= len(t.Columns) {
+		return ""
+	}
+	return t.Columns[i]
+}
+
 // Label returns the figure's name in words.
 func (f figureReport) Label() string { return strings.ReplaceAll(f.Name, "_", " ") }
 

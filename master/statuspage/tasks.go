@@ -39,6 +39,8 @@ type taskReport struct {
 	Exit          *exitReport         `json:"exit,omitempty"`
 	Error         string              `json:"error,omitempty"`
 	Ask           *askReport          `json:"ask,omitempty"`
+	Wait          *waitReport         `json:"wait,omitempty"`
+	Tries         tryList             `json:"tries"`
 }
 
 type exitReport struct {
@@ -47,6 +49,7 @@ type exitReport struct {
 	Reason      string `json:"reason"`
 	Code        int    `json:"code"`
 	Diagnostics string `json:"diagnostics,omitempty"`
+	Summary     string `json:"summary,omitempty"`
 }
 
 type askReport struct {
@@ -54,56 +57,74 @@ type askReport struct {
 	Reason     string  `json:"reason"`
 }
 
+type waitReport struct {
+	Since   time.Time `json:"since"`
+	Reason  string    `json:"reason"`
+	NextTry time.Time `json:"next_try,omitzero"`
+}
+
 // find returns the tasks on q's page, by state, and how many there are on all its pages.
-func (l *ledger) find(q query) (listed []task, matches int) {
+func (l *ledger) find(q query) (listed []*entry, matches int) {
 	for _, s := range states() {
-		if l.counts[s] == 0 || q.State != "" && q.State != s {
+		if l.counts[s] == 0 || q.State != "" && q.State != retrying && q.State != s {
 			continue
 		}
 		for e := range l.tasks() {
-			if e.state != s || !q.has(&e.try) {
+			if e.state != s || q.State == retrying && !e.isRetrying() || !q.has(&e.try) {
 				continue
 			}
 			if matches++; matches > q.Offset && len(listed) < q.Limit {
-				listed = append(listed, e.task)
+				listed = append(listed, e)
 			}
 		}
 	}
 	return listed, matches
 }
 
-func (l *ledger) longestPending() (tasks []task) {
-	oldest := shortlist[*entry]{size: waitCandidates, compare: func(a, b *entry) int { return a.since.Compare(b.since) }}
+func (l *ledger) longestPending() []*entry {
+	oldest := shortlist[*entry]{size: waitCandidates, compare: func(a, b *entry) int { return cmp.Compare(a.since, b.since) }}
 	for e := range l.tasks() {
 		if e.state == pending {
 			oldest.add(e)
 		}
 	}
-	for _, e := range oldest.best() {
-		tasks = append(tasks, e.task)
-	}
-	return tasks
+	return oldest.best()
 }
 
-// longestWaits picks the tasks with the oldest asks, and then those without one.
+// longestWaits picks the tasks that have waited longest, those with an ask first.
 func longestWaits(tasks []taskReport) []taskReport {
-	age := func(t taskReport) float64 {
-		if t.Ask == nil {
-			return -1
-		}
-		return t.Ask.AgeSeconds
-	}
-	tasks = slices.DeleteFunc(tasks, func(t taskReport) bool { return t.State != pending }) // since it was picked
-	slices.SortStableFunc(tasks, func(a, b taskReport) int { return cmp.Compare(age(b), age(a)) })
+	tasks = slices.DeleteFunc(tasks, func(t taskReport) bool { return t.Wait == nil }) // since it was picked
+	slices.SortStableFunc(tasks, func(a, b taskReport) int {
+		return cmp.Or(trueFirst(a.Ask != nil, b.Ask != nil), a.Wait.Since.Compare(b.Wait.Since))
+	})
 	return tasks[:min(len(tasks), maxWaits)]
 }
 
-func describeTasks(tasks []task) []taskReport {
-	reports := make([]taskReport, len(tasks))
-	for i, t := range tasks {
-		reports[i] = describeTask(t.Name(), t.Status())
+// describeTasks tells of waits only if the tasks are those of a live master.
+func describeTasks(listings []listing, live bool) []taskReport {
+	reports := make([]taskReport, len(listings))
+	for i, l := range listings {
+		s := l.task.Status()
+		r := describeTask(l.task.Name(), s)
+		if r.Tries = describeTries(l.tries, &r, s); live && s.State == master.Pending {
+			r.Wait = describeWait(s, l.since)
+		}
+		reports[i] = r
 	}
 	return reports
+}
+
+func describeWait(s master.Status, since time.Time) *waitReport {
+	w := &waitReport{Since: since, Reason: s.Delay.String(), NextTry: stamp(s.NextTry)}
+	switch {
+	case s.WaitReason != amrm.NotWaiting:
+		w.Since, w.Reason = stamp(time.Now().Add(-s.Waiting)), s.WaitReason.String()
+	case s.Unclaimed:
+		w.Reason = "this attempt has not started the task"
+	case s.Delay == master.NoDelay:
+		w.Reason = "about to ask"
+	}
+	return w
 }
 
 // describeTask copies field by field, so that nothing shows by accident.
@@ -123,6 +144,8 @@ func describeTask(name string, s master.Status) taskReport {
 		brief := *err
 		brief.Exit.Diagnostics, brief.LogURL = "", "" // they have fields of their own
 		r.Error = tail(brief.Error())
+	} else if s.Err != nil {
+		r.Error = tail(s.Err.Error())
 	}
 	if s.WaitReason != amrm.NotWaiting {
 		r.Ask = &askReport{s.Waiting.Round(time.Millisecond).Seconds(), s.WaitReason.String()}
@@ -131,7 +154,7 @@ func describeTask(name string, s master.Status) taskReport {
 }
 
 func describeExit(try int, exit records.Exit) *exitReport {
-	return &exitReport{try, outcomeOf(exit), exit.Reason.String(), exit.Code, tail(exit.Diagnostics)}
+	return &exitReport{try, outcomeOf(exit), exit.Reason.String(), exit.Code, tail(exit.Diagnostics), exit.Summary()}
 }
 
 // tail keeps the end of a long text, which is where YARN puts that of stderr.

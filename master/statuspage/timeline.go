@@ -62,15 +62,20 @@ func (l *ledger) timeline(q query, attempt int, now millis) timeline {
 // restarts returns when each master but the first began. For an earlier one
 // that is when its first known try did.
 func (l *ledger) restarts(current int) []restart {
+	all := l.restartsBefore(current)
+	// An unmanaged or upgraded master keeps its attempt number.
+	if first, known := l.firstTries[current]; current > 1 || known && first.Before(l.opened) {
+		all = append(all, restart{current, stamp(l.opened)})
+	}
+	return all
+}
+
+func (l *ledger) restartsBefore(current int) []restart {
 	all := []restart{}
 	for _, attempt := range slices.Sorted(maps.Keys(l.firstTries)) {
 		if attempt > 1 && attempt < current {
 			all = append(all, restart{attempt, stamp(l.firstTries[attempt])})
 		}
-	}
-	// An unmanaged master keeps its attempt number.
-	if first, known := l.firstTries[current]; current > 1 || known && first.Before(l.opened) {
-		all = append(all, restart{current, stamp(l.opened)})
 	}
 	return all
 }
