@@ -17,6 +17,7 @@ import (
 
 	"github.com/yarnam/yarnam/master"
 	"github.com/yarnam/yarnam/master/app"
+	"github.com/yarnam/yarnam/master/app/embedded"
 	"github.com/yarnam/yarnam/master/call"
 	"github.com/yarnam/yarnam/master/service"
 	"github.com/yarnam/yarnam/nm/launch"
@@ -36,7 +37,7 @@ func main() {
 	log.SetFlags(0)
 	switch args := os.Args[1:]; {
 	case len(args) > 0 && args[0] == "start" && flag.CommandLine.Parse(args[1:]) == nil && flag.NArg() == 0 && (*env == "" || *python == ""):
-		spec := app.Spec{Name: "dask", Detach: true}
+		spec := app.Spec{Name: "dask", Detach: true, Embedded: embedded.Cluster{}}
 		if *env != "" {
 			*python, spec.Submit.Files = "env/bin/python", []rm.File{{Name: "env", Path: *env, Unpack: true, Cache: true, TasksOnly: true}}
 		}

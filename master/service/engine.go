@@ -75,11 +75,11 @@ func engineOf(ctx context.Context, m *master.Master) (*engine, error) {
 		}
 	}
 	s.engine = e
-	go e.run()
-	go e.followEvents()
-	if m.Attempt().Number > 1 {
+	if len(e.instances) > 0 {
 		go e.findDrainingNodes()
 	}
+	go e.followEvents()
+	go e.run()
 	return e, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/yarnam/yarnam/master/service/internal/reconcile"
+	"github.com/yarnam/yarnam/records"
 )
 
 // Recode reads a record of the service web, and writes it again.
@@ -14,12 +15,13 @@ func Recode(key, value string) (string, error) {
 	if key != "web" {
 		core.Restore("web", reconcile.Plan{})
 	}
-	s, err := restoreRecord(core, key, []byte(value), func(string) bool { return true })
+	writers := map[string]records.ApplicationID{}
+	s, err := restoreRecord(core, key, []byte(value), writers, func(string) bool { return true })
 	switch {
 	case err != nil:
 		return "", err
 	case key == s.Name():
-		return string(encode(storedPlan{format, s.Plan})), nil
+		return string(encode(storedPlan{format, writers[key], s.Plan})), nil
 	}
 	return string(encode(s.All()[len(s.All())-1])), nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/yarnam/yarnam/master"
 	"github.com/yarnam/yarnam/master/service/internal/reconcile"
+	"github.com/yarnam/yarnam/records"
 )
 
 // The change log has, in this namespace, the JSON of a storedPlan under each service's name, and that
@@ -22,6 +23,8 @@ const (
 
 type storedPlan struct {
 	Format int `json:"format"`
+	// Application is the one that wrote the record. One that resumes it gets a copy.
+	Application records.ApplicationID `json:"application"`
 	reconcile.Plan
 }
 
@@ -29,7 +32,7 @@ type storedPlan struct {
 func (e *engine) commit(step reconcile.Step) error {
 	var changes []master.Change
 	for _, s := range step.Plans {
-		changes = append(changes, master.Change{Key: s.Name(), Value: encode(storedPlan{format, s.Plan})})
+		changes = append(changes, master.Change{Key: s.Name(), Value: encode(storedPlan{format, e.m.Attempt().Application, s.Plan})})
 	}
 	for _, r := range step.Replicas {
 		change := master.Change{Key: r.Service().Name() + "/" + strconv.Itoa(r.Number()), Delete: r.Empty()}
@@ -57,8 +60,9 @@ func (e *engine) restore() error {
 		tasks[t.Name()] = t
 	}
 	var services []*reconcile.Service
+	writers := map[string]records.ApplicationID{}
 	for key, value := range e.store.List("") { // a name comes before the keys that begin with it
-		s, err := restoreRecord(e.core, key, value, func(task string) bool { return tasks[task] != nil })
+		s, err := restoreRecord(e.core, key, value, writers, func(task string) bool { return tasks[task] != nil })
 		if err != nil {
 			return fmt.Errorf("the change log's record of %q: %w", key, err)
 		}
@@ -67,6 +71,9 @@ func (e *engine) restore() error {
 		}
 	}
 	for _, s := range services {
+		if writers[s.Name()] != e.m.Attempt().Application {
+			s.Resume()
+		}
 		for _, r := range s.All() {
 			for _, i := range r.Instances {
 				in := e.instanceOf(i)
@@ -81,8 +88,8 @@ func (e *engine) restore() error {
 	return nil
 }
 
-// restoreRecord returns the service that the record is of.
-func restoreRecord(core *reconcile.Core, key string, value []byte, hasTask func(string) bool) (*reconcile.Service, error) {
+// restoreRecord returns the service that the record is of. For a plan it adds to writers.
+func restoreRecord(core *reconcile.Core, key string, value []byte, writers map[string]records.ApplicationID, hasTask func(string) bool) (*reconcile.Service, error) {
 	name, numberText, isReplica := strings.Cut(key, "/")
 	if !isReplica {
 		var stored storedPlan
@@ -92,6 +99,7 @@ func restoreRecord(core *reconcile.Core, key string, value []byte, hasTask func(
 		if stored.Format != format {
 			return nil, fmt.Errorf("it has format %d, and this release reads %d", stored.Format, format)
 		}
+		writers[name] = stored.Application
 		return core.Restore(name, stored.Plan), checkReplicas(stored.Replicas)
 	}
 	var r reconcile.Replica

@@ -143,7 +143,8 @@ func get(conn net.Conn, host, path string) error {
 		if err != nil {
 			return err
 		}
-		_ = response.Body.Close() // which reads it, so that the server sees no broken connection
+		_, _ = io.Copy(io.Discard, response.Body) // only so that the server sees no broken connection
+		_ = response.Body.Close()
 		switch code := response.StatusCode; {
 		case code >= http.StatusBadRequest:
 			return fmt.Errorf("status %d", code)

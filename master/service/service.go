@@ -29,7 +29,8 @@ type Service struct {
 //
 // Call it once in each attempt. If an earlier attempt has started the service, it goes on as the log has it:
 // the spec's Replicas and Version are ignored, and the rest applies from now on. Until then its replicas keep
-// running and discovery lists them, but they are neither probed nor replaced.
+// running and discovery lists them, but they are neither probed nor replaced. An application that resumes another
+// has that one's number of replicas and version too, but begins the service anew even if it had failed or been stopped.
 //
 // The service's tasks have names such as "web-0.7", which the program's own must avoid. It starts and forgets them itself.
 func Start(ctx context.Context, m *master.Master, spec Spec) (*Service, error) {

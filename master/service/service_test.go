@@ -92,6 +92,20 @@ func TestUpgradeAndRollbackFailNoRequest(t *testing.T) {
 	})
 }
 
+func TestLongDrainsRollNothingBack(t *testing.T) {
+	inWorld(t, func(w *world) {
+		spec := web(2)
+		spec.Rolling.Timeout = 20 * time.Second
+		spec.Drain = func(ctx context.Context, _ service.Replica, _ service.Reason) error {
+			<-ctx.Done()
+			return nil
+		}
+		s := w.ready(spec)
+		w.must(errors.Join(s.Upgrade(w.ctx, "v2"), s.WaitReady(w.ctx)))
+		w.equal("the version", s.Status().Version+s.Status().RolledBack, "v2")
+	})
+}
+
 func TestUpgradeWithoutRoom(t *testing.T) {
 	inWorld(t, func(w *world) {
 		spec := web(3)
@@ -124,6 +138,28 @@ func TestCrashLoop(t *testing.T) {
 		w.must(err)
 		w.equal("the verdict", report.FinalStatus, records.FinalFailed)
 		w.says(report.Diagnostics, "service web is in a crash loop")
+	})
+}
+
+func TestResumedServiceBeginsAnew(t *testing.T) {
+	inWorld(t, func(w *world) {
+		spec := web(1)
+		spec.Restart = service.Restart{CrashLoop: 1, FailApplication: true}
+		s := w.ready(spec)
+		w.must(errors.Join(s.Scale(w.ctx, 2), s.Upgrade(w.ctx, "v2"), s.WaitReady(w.ctx)))
+		w.must(w.cluster.KillContainer(s.Status().Replicas[0].Container))
+		w.fails(s.Wait(w.ctx), service.ErrCrashLoop, "web-0")
+		_, err := w.app.Wait(w.ctx)
+		w.must(errors.Join(err, w.m.Finish(w.ctx, records.FinalFailed, ""), w.m.Close()))
+
+		w.spec.Resume = w.app.ID()
+		w.submit()
+		s = w.ready(spec)
+		w.equal("the service", []any{s.Status().Version, s.Status().Ready, s.Status().Replicas[0].Failures}, "[v2 2 0]")
+		before := s.Lookup()
+		time.Sleep(2 * time.Second)
+		w.crash()
+		w.equal("the replicas", w.ready(spec).Lookup(), before)
 	})
 }
 

@@ -108,7 +108,7 @@ type Rolling struct {
 	// never goes first.
 	MaxUnavailable int
 	// Timeout is how long an upgrade may go without a further ready replica before it is rolled back.
-	// The default is ten minutes. Each attempt of the master counts anew.
+	// The default is ten minutes. The count begins anew when an old replica has left, and in each attempt of the master.
 	Timeout time.Duration
 }
 

@@ -32,6 +32,8 @@ type world struct {
 	t       *testing.T
 	ctx     context.Context
 	cluster *yarntest.Cluster
+	rm      *rm.Client
+	spec    rm.Spec
 	app     *rm.Application
 	client  *service.Client
 	m       *master.Master
@@ -69,18 +71,26 @@ func inWorldWith(t *testing.T, options master.Options, body func(*world)) {
 		})
 		program := filepath.Join(t.TempDir(), "am")
 		w.must(os.WriteFile(program, []byte("#!/bin/sh\n"), 0o600))
-		cluster, err := rm.New(w.cluster.Dialer())
+		var err error
+		w.rm, err = rm.New(w.cluster.Dialer())
 		w.must(err)
-		defer cluster.Close()
-		w.app, err = cluster.Submit(ctx, rm.Spec{Program: program, StagingDir: "file://" + t.TempDir()})
-		w.must(err)
-		am := call.NewClient(w.app)
-		defer am.Close()
-		w.client = service.NewClient(am)
-		w.open()
+		defer w.rm.Close()
+		w.spec = rm.Spec{Program: program, StagingDir: "file://" + t.TempDir(), Keep: time.Hour}
+		w.submit()
 		defer func() { w.must(w.m.Close()) }()
 		body(w)
 	})
+}
+
+func (w *world) submit() {
+	w.t.Helper()
+	var err error
+	w.app, err = w.rm.Submit(w.ctx, w.spec)
+	w.must(err)
+	am := call.NewClient(w.app)
+	w.t.Cleanup(func() { _ = am.Close() })
+	w.client = service.NewClient(am)
+	w.open()
 }
 
 func (w *world) open() {

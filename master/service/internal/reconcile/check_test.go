@@ -29,8 +29,7 @@ func (m *model) checkTakenDown(t *task, before reconcile.Plan) {
 		m.fail("%s is taken down, which leaves %d ready of %d, and the bound is %d", t.name, left, m.wanted(t.service), bound)
 	}
 	twin := m.count(t.service, func(other *task) bool { return other != t && other.number == t.number && other.listed }) > 0
-	moved := p.RestartOnMove && t.needs != m.listing("db")
-	if t.version == plan.Version && t.version == before.Version && t.number < m.wanted(t.service) && !t.evicted && !t.everLost && !twin && !moved {
+	if t.version == plan.Version && t.version == before.Version && t.number < m.wanted(t.service) && !t.evicted && !t.everLost && !twin && !t.everMoved {
 		m.fail("%s is healthy and wanted, and is taken down", t.name)
 	}
 }

@@ -102,6 +102,20 @@ func (s *Service) Restore(number int, r *Replica, hasTask func(string) bool) {
 	}
 }
 
+// Resume takes up a service that was restored from the log of another application. None of its containers
+// is alive, and only its number of replicas and its versions still count.
+func (s *Service) Resume() {
+	s.Established, s.Stopped, s.Failure, s.RolledBack = false, false, "", ""
+	s.unlogged, s.restored = true, false
+	for _, r := range s.replicas {
+		r.forgive()
+		for _, i := range r.Instances {
+			s.core.freePorts(i)
+			i.advance(Ended)
+		}
+	}
+}
+
 func (c *Core) index(r *Replica, i *Instance) {
 	i.replica, i.task = r, r.Name()+"."+strconv.Itoa(i.Serial)
 	c.instances[i.task] = i

@@ -11,6 +11,7 @@ func (s *Service) decide() {
 	if s.census.cramped {
 		spare += s.policy.WithoutRoom - s.policy.MaxUnavailable
 	}
+	s.retire(&spare, (*Instance).doomed)
 	s.retire(&spare, (*Instance).redundant)
 	s.retire(&spare, (*Instance).inTheWay)
 	s.replenish()
@@ -37,6 +38,7 @@ func (s *Service) judge() {
 	case !s.Upgrading:
 	case s.upgraded():
 		s.Upgrading, s.Previous, s.core.progress = false, "", true
+	case s.census.outgoing: // a long drain is not the new version's fault
 	case s.core.due(s.progressed.Add(s.policy.UpgradeTimeout)):
 		s.rollBack(fmt.Sprintf("no further replica was ready within %v%s", s.policy.UpgradeTimeout, s.laggard()))
 	}
@@ -93,10 +95,16 @@ func (r *Replica) keeper() (best *Instance) {
 	return best
 }
 
+// doomed reports whether the instance is about to be preempted, and can wait no longer.
+func (i *Instance) doomed() bool { return !i.leaveBy.IsZero() && i.replica.service.core.due(i.leaveBy) }
+
 // redundant reports whether nothing is gained by keeping an instance that is not its replica's keeper.
 func (i *Instance) redundant() bool {
-	keeper := i.replica.keeper()
-	return !i.mayServe() || i.replica.number >= i.replica.service.Wanted() || keeper != nil && keeper.available()
+	r := i.replica
+	keeper := r.keeper()
+	// A replacement that must go in its turn still stands in for those before it.
+	succeeded := r.count(func(other *Instance) bool { return other.available() && (other == keeper || other.Serial > i.Serial) }) > 0
+	return !i.mayServe() || r.number >= r.service.Wanted() || succeeded
 }
 
 // inTheWay reports whether the instance may hold the room for which its replacement waits.
@@ -120,8 +128,7 @@ func (s *Service) retire(spare *int, chosen func(*Instance) bool) {
 			if i.available() {
 				cost = 1
 			}
-			doomed := !i.leaveBy.IsZero() && s.core.due(i.leaveBy)
-			if doomed || chosen(i) && (!i.mayServe() || *spare >= cost) {
+			if chosen(i) && (*spare >= cost || !i.mayServe() || i.doomed()) {
 				*spare -= cost
 				i.leave()
 			}

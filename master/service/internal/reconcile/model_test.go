@@ -36,7 +36,7 @@ type task struct {
 	threatened, evicted    bool
 	ending                 *reconcile.Ending
 
-	listed, everListed, drained, dead, everLost bool
+	listed, everListed, drained, dead, everLost, everMoved bool
 
 	attempt
 }
@@ -405,6 +405,11 @@ func (m *model) commit(step reconcile.Step) {
 				}
 				t.listed, t.everListed = i.Ready, t.everListed || i.Ready
 			}
+		}
+	}
+	if db := m.listing("db"); m.policies["web"].RestartOnMove {
+		for _, t := range m.tasks {
+			t.everMoved = t.everMoved || t.service == "web" && t.launched && t.needs != db
 		}
 	}
 	for _, t := range takenDown {

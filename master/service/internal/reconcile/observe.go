@@ -21,6 +21,7 @@ type census struct {
 	available int    // instances that this attempt has seen to be ready
 	complete  int    // wanted replicas that have such an instance, which need not go
 	active    int
+	outgoing  bool // some instance of another version is on its way out
 	cramped   bool // some instance has long waited for a container
 }
 
@@ -49,6 +50,9 @@ func (i *Instance) observe() {
 		if i.active() {
 			i.charge(s.core.now, *i.ending)
 		}
+		if i.Version != s.Version {
+			s.progressed = s.core.now
+		}
 		s.core.freePorts(i)
 		i.advance(Ended)
 	}
@@ -67,6 +71,7 @@ func (i *Instance) observe() {
 
 func (n *census) add(i *Instance) {
 	if !i.active() {
+		n.outgoing = n.outgoing || i.live() && i.Version != i.replica.service.Version
 		return
 	}
 	n.active++

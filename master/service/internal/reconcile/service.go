@@ -20,7 +20,7 @@ type Service struct {
 	shown              bool // it looks different since the last step
 
 	claimed    time.Time
-	progressed time.Time // when an upgrade began, or last gained a ready replica
+	progressed time.Time // when an upgrade began, or last gained a new replica or lost an old one
 	failing    bool      // the driver has been told of the Failure
 	census     census
 	awaiting   string // a service that it needs and that is not up
