@@ -56,9 +56,10 @@ func (HadoopOnly) DaskScalesAndOutlastsCrashes(t *testing.T, env *scenario.Env) 
 	}
 	am := call.NewClient(run.app)
 	defer am.Close()
-	ready := func(name string, replicas int) (status service.Status) {
+	var status service.Status
+	defer func() { t.Logf("the last status: %+v", status) }()
+	ready := func(name string, replicas int) service.Status {
 		t.Helper()
-		defer func() { t.Logf("%+v", status) }()
 		scenario.Eventually(t, fmt.Sprint(replicas, " of ", name), func() bool {
 			var err error
 			status, err = service.NewClient(am).Status(scenario.Context(t), name)

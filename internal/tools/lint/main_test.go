@@ -40,6 +40,7 @@ var imports = []struct{ rule, from, refused, allowed string }{
 	{"auth", "internal/auth/delegation", "rm", "dfs"},
 	{"storage", "internal/storage/store", "changelog", "rpc"},
 	{"cores", "master/internal/core", "nm", "internal/wire/request"},
+	{"cores", "master/service/internal/reconcile", "master", "records"},
 	{"cores", "amrm/internal/asks", "rpc", "records"},
 	{"cores", "amrm/internal/liveness", "internal/wire/pb", "internal/wire/sentinel"},
 }
