@@ -90,6 +90,29 @@ func TestAnAbandonedRequestStopsLooking(t *testing.T) {
 	})
 }
 
+func TestAClientOfTheAMHearsOfTheEndAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		app, m := openMaster(t, newClient(t, yarntest.New(t, yarntest.Options{InMemory: true}).Dialer()), master.Options{Host: "am"})
+		server, err := m.Server(t.Context())
+		must(t, err)
+		must(t, server.Handle("/empty", http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
+		reply, err := app.Server().HTTPClient().Get("http://am/empty")
+		must(t, err)
+		must(t, reply.Body.Close())
+
+		finished := make(chan time.Time, 1)
+		time.AfterFunc(25*time.Second+7*time.Millisecond, func() { // when polls are a second apart
+			_ = m.Finish(t.Context(), records.FinalSucceeded, "") // Wait sees how that went
+			finished <- time.Now()
+		})
+		report, err := app.Wait(t.Context())
+		must(t, errors.Join(err, report.Err()))
+		if late := time.Since(<-finished); late > 20*time.Millisecond { // on virtual time
+			t.Errorf("Wait returned %v after the finish", late)
+		}
+	})
+}
+
 func TestDialAMRefusesAPlainPort(t *testing.T) {
 	plain := httptest.NewServer(http.NotFoundHandler())
 	defer plain.Close()

@@ -55,6 +55,19 @@ func (l logged) follow(t *testing.T, w io.Writer) error {
 	return l.CopyLog(ctx, w, l.container, rm.LogOptions{Follow: true})
 }
 
+func TestAFollowerThatIsToldOfTheEndCopiesTheRestAtOnce(t *testing.T) {
+	withLogged(t, nil, func(t *testing.T, l logged) {
+		const after = time.Minute + 7*time.Millisecond
+		began, ended := time.Now(), make(chan struct{})
+		time.AfterFunc(after, func() { close(ended) })
+		var text strings.Builder
+		must(t, l.CopyLog(t.Context(), &text, l.container, rm.LogOptions{Follow: true, Ended: ended}))
+		if took := time.Since(began); took != after || text.String() != "hello\n" { // on virtual time
+			t.Errorf("got %q after %v", &text, took)
+		}
+	})
+}
+
 func TestFollowingEnds(t *testing.T) {
 	for name, tc := range map[string]struct {
 		event func(logged) error

@@ -5,11 +5,14 @@ package secure
 import (
 	"maps"
 	"os/exec"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/yarnam/yarnam/internal/test/hadoop"
+	"github.com/yarnam/yarnam/rpc"
 )
 
 // run runs an example as the user, with nothing else in its environment.
@@ -48,7 +51,25 @@ func testShell(t *testing.T, u user) {
 	parallel(t, "cache", func(t *testing.T) { u.shell(t, u.name, nil) })
 	parallel(t, "keytab", func(t *testing.T) {
 		u.shell(t, u.name, settings{"KRB5CCNAME": u.cache + ".absent"}, "-keytab", u.keytab)
+		if names := u.cachedNames(t); !slices.Contains(names, "shell") || slices.Contains(names, filepath.Base(u.keytab)) {
+			t.Errorf("the cache holds %q, want the program and no keytab", names)
+		}
 	})
+}
+
+// cachedNames returns the names of the files in the user's cache.
+func (u user) cachedNames(t *testing.T) (names []string) {
+	ctx, fs := within(t), openFS(t, u.dialer(t, nil, rpc.Options{}))
+	copies, err := fs.List(ctx, ".yarnam/cache-v1-"+u.name+"/files")
+	check(t, err)
+	for _, dir := range copies {
+		files, err := fs.List(ctx, dir.URL)
+		check(t, err)
+		for _, file := range files {
+			names = append(names, file.Name)
+		}
+	}
+	return names
 }
 
 // testTraining has tasks call their master, with no token for the ResourceManager.
