@@ -172,7 +172,7 @@ func (s Spec) validate() error {
 	case s.Lifetime < 0:
 		return fmt.Errorf("the Lifetime is %v; use 0 for the queue's default", s.Lifetime)
 	case s.NoChangeLog && s.Resume != (records.ApplicationID{}):
-		return errors.New("Resume needs a change log, and NoChangeLog is set")
+		return errors.New("to Resume takes a change log, and NoChangeLog is set")
 	case s.Principal != "" && s.Keytab == "":
 		return errors.New("a Principal needs a Keytab")
 	}

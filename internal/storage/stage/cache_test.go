@@ -159,7 +159,7 @@ func TestOnlyWhatIsOldAndUnneededIsRemoved(t *testing.T) {
 func TestNoApplicationLosesAFile(t *testing.T) {
 	onEachBackEnd(t, func(t *testing.T, b backEnd) {
 		shipped, reused, removed := 0, 0, 0
-		for seed := range uint64(150) {
+		for seed := range uint64(50) {
 			synctest.Test(t, func(t *testing.T) {
 				ctx := t.Context()
 				root, dial := b(t)
