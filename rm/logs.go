@@ -6,17 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"maps"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/internal/storage/remotelogs"
 	"github.com/yarnam/yarnam/records"
-	"github.com/yarnam/yarnam/rm/internal/nmweb"
 	"github.com/yarnam/yarnam/rpc"
 )
 
-// A follower asks again after the first pause, and less often while nothing comes.
-const firstLogPause, lastLogPause = 100 * time.Millisecond, 2 * time.Second
+// ErrLogsGone is matched by the error for logs that have left their node, as the
+// application has ended, and that were not aggregated or cannot be read. It says which.
+var ErrLogsGone = errors.New("the logs have left the node")
 
 // LogOptions say what [Application.CopyLog] copies. The zero value is all that
 // the container has written to its standard output so far.
@@ -35,16 +38,19 @@ type LogOptions struct {
 	Ended <-chan struct{}
 }
 
-// CopyLog writes one of a container's log files to w, each byte once, as the
-// container's node serves it. A file that is cut short is copied again from its
-// start. The node keeps the files until some time after the application's end;
-// then the error matches [ErrLogsGone]. For a file that the container has not
-// written, it matches [io/fs.ErrNotExist].
+// CopyLog writes one of a container's log files to w, each byte once. It reads
+// from the container's node, and from the cluster's file system what the node has
+// aggregated: all files once the application has ended, and before that those
+// that [Spec.LogAggregation] rolls away. A file that is cut short is copied again
+// from its start. If the node no longer has the logs and they cannot be read
+// elsewhere, the error matches [ErrLogsGone]. For a file that the container has
+// not written, it matches [io/fs.ErrNotExist].
 //
-// c comes from [Application.Containers], [Application.AMContainers] or the AM. Its
-// ID is enough, but without its HTTPAddress an ended container is sought on
-// every node. Requests use HTTPS if yarn.http.policy says so, and SPNEGO if the
-// node asks for it. They are never sent on to another host.
+// c comes from [Application.TaskContainer], [Application.Containers],
+// [Application.AMContainers] or the AM. Its ID is enough, but without its Node or
+// HTTPAddress an ended container is sought on every node. Requests use HTTPS if
+// yarn.http.policy says so, and SPNEGO if the node asks for it. They are never
+// sent on to another host.
 func (a *Application) CopyLog(ctx context.Context, w io.Writer, c records.Container, opts LogOptions) error {
 	opts.File = cmp.Or(opts.File, "stdout")
 	switch {
@@ -53,13 +59,8 @@ func (a *Application) CopyLog(ctx context.Context, w io.Writer, c records.Contai
 	case opts.Tail < 0:
 		return fmt.Errorf("rm: LogOptions.Tail is %d, and must not be negative", opts.Tail)
 	}
-	return a.onNode(ctx, c, "read "+opts.File, func(ctx context.Context, c records.Container) (err error) {
-		cursor := &nmweb.Cursor{Client: a.client.web(), Container: c, File: opts.File, Tail: opts.Tail}
-		if opts.Follow {
-			return a.follow(ctx, w, cursor, opts.Ended)
-		}
-		_, _, err = cursor.Copy(ctx, w)
-		return err
+	return a.withLogs(ctx, c, "read "+opts.File, func(ctx context.Context, logs *containerLogs) error {
+		return newLogCopy(logs, w, opts).run(ctx)
 	})
 }
 
@@ -72,24 +73,52 @@ type LogFile struct {
 // LogFiles lists the files that [Application.CopyLog] can copy, by name. It fails
 // as that does, also if there are none.
 func (a *Application) LogFiles(ctx context.Context, c records.Container) (files []LogFile, err error) {
-	err = a.onNode(ctx, c, "list the logs", func(ctx context.Context, c records.Container) error {
-		found, err := a.client.web().Files(ctx, c)
-		for _, f := range found {
-			files = append(files, LogFile(f))
-		}
-		if err == nil && len(files) == 0 {
-			return nmweb.ErrAbsent
+	err = a.withLogs(ctx, c, "list the logs", func(ctx context.Context, logs *containerLogs) error {
+		sizes, err := logs.sizes(ctx)
+		for _, name := range slices.Sorted(maps.Keys(sizes)) {
+			files = append(files, LogFile{Name: name, Size: sizes[name]})
 		}
 		return err
 	})
-	slices.SortFunc(files, func(a, b LogFile) int { return strings.Compare(a.Name, b.Name) })
 	return files, err
 }
 
-// onNode finds a container's node, calls do, and explains its failure.
-func (a *Application) onNode(ctx context.Context, c records.Container, what string, do func(context.Context, records.Container) error) (err error) {
-	if c.ID.Attempt.Application != a.id {
-		return fmt.Errorf("rm: %v is not a container of %s", c.ID, a.id)
+// TaskContainer returns the container of a task's try, from [Application.History], for [Application.CopyLog] and
+// [Application.LogFiles]. Tries count from 1, and 0 is the last. If there is no such try, the error matches
+// [io/fs.ErrNotExist].
+func (a *Application) TaskContainer(ctx context.Context, task string, try int) (records.Container, error) {
+	history, err := a.History(ctx)
+	if err != nil {
+		return records.Container{}, err
+	}
+	t, known := history.Task(task)
+	for _, past := range slices.Backward(t.Tries) {
+		if try == 0 || past.Try == try {
+			return records.Container{ID: past.ID, Node: past.Node, HTTPAddress: past.HTTPAddress, Resource: past.Resource}, nil
+		}
+	}
+	switch {
+	case !known:
+		return records.Container{}, noSuchTryError(fmt.Sprintf("rm: the history of %s has no task %q", a.id, task))
+	case len(t.Tries) == 0:
+		return records.Container{}, noSuchTryError(fmt.Sprintf("rm: task %q of %s has had no container", task, a.id))
+	}
+	return records.Container{}, noSuchTryError(fmt.Sprintf("rm: task %q of %s has no try %d: its history has those from %d to %d",
+		task, a.id, try, t.Tries[0].Try, t.Tries[len(t.Tries)-1].Try))
+}
+
+type noSuchTryError string
+
+func (e noSuchTryError) Error() string { return string(e) }
+func (noSuchTryError) Unwrap() error   { return fs.ErrNotExist }
+
+// withLogs calls do until the client is closed, and says in its error what failed where.
+func (a *Application) withLogs(ctx context.Context, c records.Container, what string, do func(context.Context, *containerLogs) error) error {
+	if owner := c.ID.Attempt.Application; owner != a.id {
+		if !a.inherited(ctx, c.ID) {
+			return fmt.Errorf("rm: %v is not a container of %s", c.ID, a.id)
+		}
+		a = a.client.Attach(owner)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -97,60 +126,17 @@ func (a *Application) onNode(ctx context.Context, c records.Container, what stri
 	if a.client.open.Err() != nil {
 		cancel(rpc.ErrClosed)
 	}
-
-	if c.HTTPAddress == "" {
-		c, err = a.seek(ctx, c.ID)
+	logs := &containerLogs{app: a, container: c, rolled: remotelogs.Rolled(a.client.dialer.Config())}
+	if err := do(ctx, logs); err != nil {
+		return fmt.Errorf("rm: %s of %v on %s: %w", what, c.ID, logs.nodeName(), cmp.Or(context.Cause(ctx), err))
 	}
-	if err == nil {
-		err = do(ctx, c)
-	}
-	if errors.Is(err, nmweb.ErrAbsent) {
-		err = a.explainAbsence(ctx, c)
-	}
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("rm: %s of %v on %s: %w", what, c.ID, cmp.Or(c.HTTPAddress, "any node"), cmp.Or(context.Cause(ctx), err))
+	return nil
 }
 
-// follow copies until a round that began after the container's end.
-func (a *Application) follow(ctx context.Context, w io.Writer, cursor *nmweb.Cursor, told <-chan struct{}) error {
-	for wait, ended := firstLogPause, false; ; {
-		select {
-		case <-told:
-			ended = true
-		default:
-		}
-		n, running, err := cursor.Copy(ctx, w)
-		if mayPass := errors.Is(err, nmweb.ErrAbsent) || errors.Is(err, rpc.ErrUnavailable); ended || err != nil && !mayPass {
-			return err
-		}
-		if !running {
-			if ended, err = a.hasEnded(ctx, cursor.Container); err != nil {
-				return err
-			} else if ended {
-				continue
-			}
-		}
-		if wait = min(wait+wait/4, lastLogPause); n > 0 {
-			wait = firstLogPause
-		}
-		select {
-		case <-time.After(wait):
-		case <-told:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-}
-
-// hasEnded asks the node, and the ResourceManager if the node cannot tell: it
-// knows a container neither before its start nor long after its end.
-func (a *Application) hasEnded(ctx context.Context, c records.Container) (bool, error) {
-	done, err := a.client.web().Done(ctx, c)
-	if !errors.Is(err, nmweb.ErrAbsent) && !errors.Is(err, rpc.ErrUnavailable) {
-		return done, err
-	}
-	_, held, err := a.lookUp(ctx, c.ID)
-	return !held, err
+// inherited reports whether a container is one of an application that this one has resumed.
+func (a *Application) inherited(ctx context.Context, id records.ContainerID) bool {
+	history, _ := a.history(ctx) // without one it has inherited nothing
+	return slices.ContainsFunc(history.Tasks, func(t changelog.TaskHistory) bool {
+		return slices.ContainsFunc(t.Tries, func(try changelog.Try) bool { return try.ID == id })
+	})
 }

@@ -29,10 +29,10 @@ type logged struct {
 	container records.Container
 }
 
-func withLogged(t *testing.T, site map[string]string, test func(*testing.T, logged)) {
+func withLogged(t *testing.T, test func(*testing.T, logged)) {
 	synctest.Test(t, func(t *testing.T) {
 		started := make(chan error, 1)
-		l := logged{cluster: yarntest.New(t, yarntest.Options{InMemory: true, Site: site, Run: func(ctx context.Context, c *yarntest.Container) int {
+		l := logged{cluster: yarntest.New(t, yarntest.Options{InMemory: true, Run: func(ctx context.Context, c *yarntest.Container) int {
 			_, err := c.Dir()
 			started <- errors.Join(err, os.WriteFile(filepath.Join(c.Getenv("LOG_DIRS"), "stdout"), []byte("hello\n"), 0o600))
 			return yarntest.Idle(ctx, c)
@@ -81,7 +81,7 @@ func TestFollowingEnds(t *testing.T) {
 		"not with the RM":      {func(l logged) error { l.cluster.RestartRM(); return nil }, context.DeadlineExceeded},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withLogged(t, nil, func(t *testing.T, l logged) {
+			withLogged(t, func(t *testing.T, l logged) {
 				happened := make(chan error, 1)
 				time.AfterFunc(10*time.Second, func() { happened <- tc.event(l) })
 				var text strings.Builder
@@ -95,7 +95,7 @@ func TestFollowingEnds(t *testing.T) {
 }
 
 func TestCopyLogRefusesMistakes(t *testing.T) {
-	withLogged(t, nil, func(t *testing.T, l logged) {
+	withLogged(t, func(t *testing.T, l logged) {
 		wantFailure(t, l.CopyLog(t.Context(), io.Discard, l.container, rm.LogOptions{File: "../stdout"}), nil, "plain name")
 		wantFailure(t, l.CopyLog(t.Context(), io.Discard, l.container, rm.LogOptions{Tail: -1}), nil, "negative")
 		wantFailure(t, l.CopyLog(t.Context(), io.Discard, records.Container{}, rm.LogOptions{}), nil, "is not a container of")
@@ -110,27 +110,13 @@ func TestCopyLogRefusesMistakes(t *testing.T) {
 	})
 }
 
+// Package rm/internal/aggregated has the tests with aggregation.
 func TestLogsThatAreGone(t *testing.T) {
-	root := t.TempDir()
-	aggregated := map[string]string{"yarn.log-aggregation-enable": "true", "yarn.nodemanager.remote-app-log-dir": "file://" + root}
-	for _, tc := range []struct {
-		site         map[string]string
-		parent, want string
-	}{
-		{want: "retain-seconds"},
-		{site: aggregated, want: "below file://" + root},
-		{site: aggregated, parent: "logs", want: "/logs/application_"},
-		{site: aggregated, parent: "bucket-logs-tfile/0001", want: "/bucket-logs-tfile/0001/application_"},
-	} {
-		withLogged(t, tc.site, func(t *testing.T, l logged) {
-			must(t, l.Kill(t.Context()))
-			must(t, os.RemoveAll(l.cluster.Node(l.container.Node).LogDir(l.container.ID)))
-			if tc.parent != "" {
-				must(t, os.MkdirAll(filepath.Join(root, l.cluster.Dialer().Credentials().User(), tc.parent, l.ID().String()), 0o700))
-			}
-			wantFailure(t, l.follow(t, io.Discard), rm.ErrLogsGone, tc.want)
-			_, err := l.LogFiles(t.Context(), records.Container{ID: l.container.ID})
-			wantFailure(t, err, rm.ErrLogsGone, tc.want)
-		})
-	}
+	withLogged(t, func(t *testing.T, l logged) {
+		must(t, l.Kill(t.Context()))
+		must(t, os.RemoveAll(l.cluster.Node(l.container.Node).LogDir(l.container.ID)))
+		wantFailure(t, l.follow(t, io.Discard), rm.ErrLogsGone, "retain-seconds")
+		_, err := l.LogFiles(t.Context(), records.Container{ID: l.container.ID})
+		wantFailure(t, err, rm.ErrLogsGone, "retain-seconds")
+	})
 }

@@ -20,7 +20,7 @@ const (
 )
 
 // linger is how long the master waits for the client to read the last output.
-// Nodes that aggregate logs stop serving them when the application ends.
+// Once it has ended, nobody tells the client where the last copies ran.
 const linger = 30 * time.Second
 
 // maxItems keeps a reply under [call.MaxSize].

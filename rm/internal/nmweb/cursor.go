@@ -11,6 +11,7 @@ import (
 
 	"github.com/yarnam/yarnam/internal/auth/web"
 	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/rm/internal/logmark"
 )
 
 // firstWindow is how much of a file's end is asked for to see what is new.
@@ -27,8 +28,11 @@ type Cursor struct {
 	File      string
 	// Tail, if positive, starts the cursor so many bytes before the end.
 	Tail int64
-
-	offset int64
+	// Mark is where the cursor is.
+	Mark logmark.Mark
+	// Opened is for a file that the node may roll away. It is called once the node has opened the file, before
+	// anything is copied, and can stop that with an error. The cursor then also checks that the file is the marked one.
+	Opened func(context.Context) error
 }
 
 // Copy writes to w what lies between the cursor and the file's end, and moves the
@@ -36,8 +40,20 @@ type Cursor struct {
 // shorter than that, it starts over. running tells that the container surely
 // still ran.
 func (c *Cursor) Copy(ctx context.Context, w io.Writer) (n int64, running bool, err error) {
+	r, err := c.seek(ctx)
+	if err != nil {
+		return 0, false, err
+	}
+	defer web.Discard(r.body)
+	// It counts the bytes rather than look for the trailer, which a log may quote.
+	n, err = io.CopyN(c.Mark.Writer(w), r, r.length-c.Mark.Offset)
+	return n, err == nil && r.running(), err
+}
+
+// seek returns a reply that has been read up to the cursor.
+func (c *Cursor) seek(ctx context.Context) (*reply, error) {
 	window := c.Tail // zero is the whole file
-	if c.offset > 0 {
+	if c.Mark.Offset > 0 && c.Tail == 0 {
 		window = firstWindow
 	}
 	for {
@@ -46,23 +62,60 @@ func (c *Cursor) Copy(ctx context.Context, w io.Writer) (n int64, running bool, 
 			c.Tail = 0 // all that it may come to hold is new
 		}
 		if err != nil {
-			return 0, false, err
+			return nil, err
 		}
-		switch {
-		case c.Tail > 0:
-			c.offset, c.Tail = r.start, 0
-		case r.length < c.offset:
-			c.offset = 0
-		}
-		if r.start <= c.offset {
-			defer web.Discard(r.body)
-			n, err = r.copyFrom(c.offset, w)
-			c.offset += n
-			return n, err == nil && r.running(), err
+		reached, err := c.reach(ctx, r)
+		if reached {
+			return r, nil
 		}
 		web.Discard(r.body)
-		window = 2 * (r.length - c.offset) // with room for what is written meanwhile
+		if err != nil {
+			return nil, err
+		}
+		window = max(2*(r.length-c.Mark.Offset), firstWindow) // with room for what is written meanwhile
 	}
+}
+
+// reach reads a reply up to the cursor, if it reaches back that far.
+func (c *Cursor) reach(ctx context.Context, r *reply) (bool, error) {
+	if c.Opened != nil {
+		if err := c.Opened(ctx); err != nil {
+			return false, err
+		}
+	}
+	switch {
+	case c.Tail > 0:
+		c.Mark, c.Tail = logmark.Mark{Offset: r.start}, 0
+	case r.length < c.Mark.Offset:
+		c.Mark = logmark.Mark{}
+	}
+	if r.start > c.Mark.TailOffset() {
+		return false, nil
+	}
+	if _, err := io.CopyN(io.Discard, r, c.Mark.TailOffset()-r.start); err != nil {
+		return false, err
+	}
+	tail := make([]byte, len(c.Mark.Tail))
+	if _, err := io.ReadFull(r, tail); err != nil {
+		return false, err
+	}
+	if c.Opened != nil && string(tail) != c.Mark.Tail {
+		c.Mark = logmark.Mark{}
+		return false, nil
+	}
+	return true, nil
+}
+
+// Behind returns how many bytes [Cursor.Copy] would copy if it had no Tail. It leaves the cursor as it is.
+func (c *Cursor) Behind(ctx context.Context) (int64, error) {
+	probe := *c
+	probe.Tail = 0
+	r, err := probe.seek(ctx)
+	if err != nil {
+		return 0, err
+	}
+	web.Discard(r.body)
+	return r.length - probe.Mark.Offset, nil
 }
 
 // A reply holds the bytes of a file from start to length, between a header and a trailer.
@@ -122,14 +175,6 @@ func readHeader(text *bufio.Reader) (int64, error) {
 		}
 	}
 	return 0, errNoLog
-}
-
-// copyFrom counts the bytes rather than look for the trailer, which a log may quote.
-func (r *reply) copyFrom(offset int64, w io.Writer) (int64, error) {
-	if _, err := io.CopyN(io.Discard, r, offset-r.start); err != nil {
-		return 0, err
-	}
-	return io.CopyN(w, r, r.length-offset)
 }
 
 // Read marks the node's failures, to tell them from those of a writer.

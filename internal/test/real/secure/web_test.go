@@ -5,14 +5,12 @@ package secure
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -67,10 +65,10 @@ func TestGuardedLogs(t *testing.T) {
 			t.Error(err)
 		}
 	})
-	parallel(t, "library", func(t *testing.T) { testGuardedLogs(t, program, owner, stranger) })
+	parallel(t, "library", func(t *testing.T) { testGuardedLogs(t, c, program, owner, stranger) })
 }
 
-func testGuardedLogs(t *testing.T, program string, owner, stranger settings) {
+func testGuardedLogs(t *testing.T, c *hadoop.Cluster, program string, owner, stranger settings) {
 	dialer := func(env settings) *rpc.Dialer {
 		d, err := rpc.NewDialer(rpc.Options{Getenv: lookup(env)})
 		check(t, err)
@@ -94,17 +92,10 @@ func testGuardedLogs(t *testing.T, program string, owner, stranger settings) {
 	}
 
 	scenario.FinishFindJob(t, app)
-	scenario.Eventually(t, "the logs to leave the node", func() bool {
-		err = app.CopyLog(within(t), io.Discard, masters[0], rm.LogOptions{})
-		return err != nil && !errors.Is(err, fs.ErrNotExist) // files go one by one
-	})
-	place := regexp.MustCompile(`aggregated in (\S+);`).FindStringSubmatch(err.Error())
-	if !errors.Is(err, rm.ErrLogsGone) || place == nil {
-		t.Fatal(err)
-	}
-	wantText(t, err.Error(), fmt.Sprint("yarn logs -applicationId ", app.ID(), " -containerId ", masters[0].ID))
-	if info := stat(t, openFS(t, dialer(owner)), place[1]); info.Name() != app.ID().String() {
-		t.Errorf("%s is not the application's directory", place[1])
+	scenario.AwaitAggregation(t, c, app.ID())
+	text.Reset()
+	if err := app.CopyLog(within(t), &text, masters[0], rm.LogOptions{}); err != nil || text.String() != "master of attempt 1\n" {
+		t.Errorf("after the end, the master has written %q, %v", &text, err)
 	}
 }
 
