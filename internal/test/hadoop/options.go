@@ -58,6 +58,8 @@ type Options struct {
 	// JVM holds options for the daemons' JVMs. They override the defaults, which
 	// favour a quick start over speed.
 	JVM []string
+	// DaemonJVM adds options for single daemons.
+	DaemonJVM map[Daemon][]string
 
 	// Site adds or overrides settings, for daemons and clients. Each goes to
 	// the file where it belongs, capacity-scheduler.xml and resource-types.xml

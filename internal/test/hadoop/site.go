@@ -118,7 +118,7 @@ func (c *Cluster) configure() error {
 
 func (c *Cluster) define(r role) {
 	name := string(r.name)
-	args := slices.Concat(c.opts.JVM, r.args)
+	args := slices.Concat(c.opts.JVM, c.opts.DaemonJVM[r.name], r.args)
 	if c.training {
 		args = append([]string{"-XX:DumpLoadedClassList=" + c.path(name+".classes")}, args...)
 	}

@@ -4,9 +4,11 @@ package scenario_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -34,6 +36,7 @@ func TestStock(t *testing.T) {
 	}})
 	for name, test := range map[string]func(*testing.T, *scenario.Env){
 		"GoRun": stockGoRun, "Queues": stockQueues, "ACLs": stockACLs, "LogAggregation": stockLogAggregation,
+		"FailAndResume": stockFailAndResume,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -46,13 +49,7 @@ func TestStock(t *testing.T) {
 // application, and returns them as "yarn logs" prints them.
 func stockAggregatedLogs(t *testing.T, env *scenario.Env, app records.ApplicationID) string {
 	t.Helper()
-	scenario.Eventually(t, "the logs to be aggregated", func() bool {
-		var reply struct {
-			App struct{ LogAggregationStatus string }
-		}
-		env.Hadoop.REST(t, "apps/"+app.String(), &reply)
-		return reply.App.LogAggregationStatus == "SUCCEEDED"
-	})
+	scenario.AwaitAggregation(t, env.Hadoop, app)
 	return hadoop.Output(t, env.Hadoop.Java(t, "", "org.apache.hadoop.yarn.client.cli.LogsCLI", "-applicationId", app.String()))
 }
 
@@ -102,6 +99,12 @@ func stockQueues(t *testing.T, env *scenario.Env) {
 	if got := env.Hadoop.App(t, app.String()); !strings.HasSuffix(got.Queue, "day") || got.Priority != 7 {
 		t.Errorf("the ResourceManager has %+v, want queue day and priority 7", got)
 	}
+	scenario.Must(t, app.Kill(ctx))
+	for _, queue := range []string{"day", "batch", "root.batch", "root.batch.day"} {
+		if found, err := client.Applications(ctx, rm.Filter{Queues: []string{queue}}); len(found) != 1 || found[0].ID != app.ID() {
+			t.Errorf("the queue %s has had %+v, %v", queue, found, err)
+		}
+	}
 }
 
 func stockACLs(t *testing.T, env *scenario.Env) {
@@ -133,5 +136,18 @@ func stockLogAggregation(t *testing.T, env *scenario.Env) {
 	logs := stockAggregatedLogs(t, env, app.ID())
 	if !strings.Contains(logs, "text of kept.log") || strings.Count(logs, "text of ") != 1 {
 		t.Errorf("want only kept.log in:\n%s", logs)
+	}
+}
+
+// stockFailAndResume also compares each try's log with what "yarn logs" prints.
+func stockFailAndResume(t *testing.T, env *scenario.Env) {
+	operator := scenario.Operator{Env: env.Vars()}
+	id, logs := operator.FailAndResume(t, func(id records.ApplicationID) { scenario.AwaitAggregation(t, env.Hadoop, id) })
+	printed := stockAggregatedLogs(t, env, id)
+	for _, log := range logs {
+		header := fmt.Sprintf(`Container: %s on \S+\n.*\n=+\nLogType:%s\n.*\nLogLength:%d\nLogContents:\n`, log.Container, log.File, len(log.Text))
+		if at := regexp.MustCompile(header).FindStringIndex(printed); at == nil || !strings.HasPrefix(printed[at[1]:], log.Text+"\nEnd of LogType:") {
+			t.Errorf("Hadoop does not print %+v", log)
+		}
 	}
 }
