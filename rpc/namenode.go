@@ -63,7 +63,7 @@ func (d *Dialer) failoverOf(nameservice string) (failoverOrder, error) {
 	const random, plainResolver = failoverPrefix + "random.order", "org.apache.hadoop.net.DNSDomainNameResolver"
 	order := failoverOrder{
 		resolve: d.config.Bool(failoverPrefix+"resolve-needed."+nameservice, false),
-		shuffle: d.config.Bool(random+"."+nameservice, d.config.Bool(random, false)),
+		shuffle: d.config.Bool(random+"."+nameservice, d.config.Bool(random, true)), // the default since Hadoop 3.4
 	}
 	key := failoverPrefix + "resolver.impl." + nameservice
 	if class := d.config.Get(key); order.resolve && class != "" && class != plainResolver {

@@ -25,12 +25,14 @@ import (
 const (
 	nn1, nn2 = "nn1:8020", "nn2:8020"
 
+	randomOrder = "dfs.client.failover.random.order"
+
 	stateActive, stateObserver = 1, 3
 )
 
 func (w *world) nameservice(overrides site) *rpc.Client {
 	w.t.Helper()
-	settings := site{"dfs.ha.namenodes.ns": "a,b", "dfs.namenode.rpc-address.ns.a": nn1, "dfs.namenode.rpc-address.ns.b": nn2}
+	settings := site{"dfs.ha.namenodes.ns": "a,b", "dfs.namenode.rpc-address.ns.a": nn1, "dfs.namenode.rpc-address.ns.b": nn2, randomOrder: "false"}
 	maps.Copy(settings, overrides)
 	d := w.dialer(settings)
 	s, err := d.NameNode("ns")
@@ -92,11 +94,12 @@ func TestANewTokenIsShownToEveryNameNode(t *testing.T) {
 }
 
 func TestRandomOrder(t *testing.T) {
-	const key = "dfs.client.failover.random.order"
 	for _, tc := range []struct {
 		settings site
 		spread   bool
-	}{{nil, false}, {site{key: "true"}, true}, {site{key + ".ns": " true "}, true}, {site{key: "true", key + ".ns": "false"}, false}} {
+	}{
+		{site{randomOrder: ""}, true}, {nil, false}, {site{randomOrder + ".ns": " true "}, true}, {site{randomOrder: "true", randomOrder + ".ns": "false"}, false},
+	} {
 		inWorld(t, func(t *testing.T, w *world) {
 			var first, second atomic.Int32
 			w.serve(nn1, ipc.ServerOptions{Handler: nameNodeIn(stateActive, &first)})

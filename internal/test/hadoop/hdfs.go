@@ -119,6 +119,7 @@ func (c *Cluster) nameNode(name Daemon) role {
 	maps.Copy(c.site, settings{
 		"fs.defaultFS":                                      "hdfs://" + nameService,
 		"dfs.nameservices":                                  nameService,
+		"dfs.client.failover.random.order":                  "false", // so that a test knows which NameNode is tried first
 		"dfs.ha.namenodes." + nameService:                   "nn1,nn2",
 		"dfs.namenode.rpc-address." + id:                    r.address,
 		"dfs.namenode.http-address." + id:                   r.web,
