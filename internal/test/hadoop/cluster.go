@@ -87,7 +87,7 @@ func newCluster(opts Options) (*Cluster, error) {
 		err = hadoop.installKMS(c.host)
 	}
 	if opts.Router && err == nil {
-		err = hadoop.fetch("router-lib", "hdfs-rbf", "federation-balance")
+		err = hadoop.installRouter()
 	}
 	return c, err
 }

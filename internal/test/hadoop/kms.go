@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	// ZoneKey is the key that every user may use, and ClosedKey one with which nobody may decrypt.
-	ZoneKey, ClosedKey = "k", "closed"
+	// ZoneKey is the key that every user may use.
+	ZoneKey = "k"
+	// ClosedKey is one with which nobody may decrypt.
+	ClosedKey = "closed"
 
 	keyProviderKey = "hadoop.security.key.provider.path"
 	kmsPrefix      = "hadoop.kms."

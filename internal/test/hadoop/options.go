@@ -29,7 +29,7 @@ type Options struct {
 	// [Cluster.FailOverNameNode].
 	NameNodeHA bool
 	// Router puts an HDFS Router before the NameNode, as the name service [Routers], which also lists
-	// one that is down. Its principal is not in the clients' site files. It needs Hadoop 3.4.
+	// one that is down. Its principal is not in the clients' site files.
 	Router bool
 	// NodeClassPath is added to the NodeManagers' class path. See [Jars].
 	NodeClassPath []string

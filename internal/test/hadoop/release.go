@@ -45,6 +45,10 @@ const (
 	SafeResync Feature = "3.3"
 	// StandaloneKMS means that the key server runs without Tomcat, as [Options.KeyServers] needs.
 	StandaloneKMS Feature = "3.3"
+	// SecureRouter means that an HDFS Router works with Kerberos, as [Options.Router] needs.
+	SecureRouter Feature = "3.3"
+	// RouterBalance means that a Router needs the jar of the federation's balancer.
+	RouterBalance Feature = "3.4"
 	// FullQueueNames means that the capacity scheduler says "root.default", as the fair one does, for "default".
 	FullQueueNames Feature = "3.4"
 	// LongerPatience means that by default a master expires after 15 minutes rather than 10,

@@ -92,3 +92,10 @@ func (c *Cluster) launchRouter() error {
 	}
 	return c.launch(c.opts.routers()...)
 }
+
+func (in *installation) installRouter() error {
+	if Has(RouterBalance) {
+		return in.fetch("router-lib", "hdfs-rbf", "federation-balance")
+	}
+	return in.fetch("router-lib", "hdfs-rbf")
+}
