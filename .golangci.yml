@@ -302,6 +302,7 @@ linters:
             - github.com/yarnam/yarnam/dfs
             - github.com/yarnam/yarnam/internal/wire/
             - github.com/yarnam/yarnam/internal/auth/kms
+            - github.com/yarnam/yarnam/internal/auth/sasl
             - github.com/yarnam/yarnam/internal/storage/
         # The cores import nothing but these: no lock, context, I/O or client.
         cores:

@@ -56,9 +56,6 @@ func create(ctx context.Context, s store.FileSystem, root store.Location) error 
 }
 
 func checkVacant(ctx context.Context, s store.FileSystem, root store.Location) error {
-	if err := checkPlain(ctx, s, root.Path); err != nil {
-		return err
-	}
 	names, err := s.List(ctx, root.Path)
 	if err == nil && len(epochsIn(names)) > 0 {
 		return fs.ErrExist
@@ -76,18 +73,7 @@ func createEmpty(ctx context.Context, s store.FileSystem, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := w.Close(ctx); err != nil {
-		return err
-	}
-	return checkPlain(ctx, s, path) // Hadoop 2 tells of an encryption zone only for files
-}
-
-func checkPlain(ctx context.Context, s store.FileSystem, path string) error {
-	info, err := s.Stat(ctx, path)
-	if err != nil {
-		return err
-	}
-	return info.CheckPlain()
+	return w.Close(ctx)
 }
 
 // locate returns the file system of a log's directory, and its place there.

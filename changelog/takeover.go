@@ -37,9 +37,6 @@ func (w *writer) claim(ctx context.Context, attempt int) error {
 
 func (w *writer) currentEpoch(ctx context.Context) (epoch, error) {
 	info, err := w.store.Stat(ctx, w.root.Path)
-	if err == nil {
-		err = info.CheckPlain()
-	}
 	var epochs []epoch
 	for i := 0; i < listings && err == nil && info.Dir && len(epochs) != 1; i++ {
 		var names []string

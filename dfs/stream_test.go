@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"math/rand/v2"
+	"net/url"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -16,7 +17,10 @@ import (
 	"testing/iotest"
 	"time"
 
+	"github.com/yarnam/yarnam/conf"
 	"github.com/yarnam/yarnam/dfs"
+	"github.com/yarnam/yarnam/internal/storage/store/storetest"
+	"github.com/yarnam/yarnam/rpc"
 )
 
 func seededBytes(n int) []byte {
@@ -35,6 +39,12 @@ func wantError(t *testing.T, what string, err, want error) {
 // backEnds runs a test in an empty directory of each back end that needs no server.
 func backEnds(t *testing.T, test func(t *testing.T, files *dfs.FS, dir string)) {
 	t.Run("local", func(t *testing.T) { test(t, newFS(t, "file:///"), t.TempDir()) })
+	t.Run("objects", func(t *testing.T) {
+		d := must(rpc.NewDialer(rpc.Options{Config: conf.New(nil), Credentials: rpc.NewCredentials("ann")}))
+		files := must(dfs.New(storetest.BucketDialer(d, storetest.NewBucket(), nil)))
+		defer files.Close()
+		test(t, files, "s3a://bucket/dir")
+	})
 }
 
 func TestStreamInAndOut(t *testing.T) {
@@ -132,7 +142,8 @@ func TestReaderNeverMixesTwoFiles(t *testing.T) {
 func TestList(t *testing.T) {
 	backEnds(t, func(t *testing.T, files *dfs.FS, dir string) {
 		ctx := t.Context()
-		check(t, errors.Join(files.WriteFile(ctx, dir+"/b #1%", []byte("four")), files.WriteFile(ctx, dir+"/a/c", nil)))
+		dir = must(files.Resolve(dir))
+		check(t, errors.Join(files.WriteFile(ctx, dir+"/"+url.PathEscape("b #1%"), []byte("four")), files.WriteFile(ctx, dir+"/a/c", nil)))
 		all := must(files.List(ctx, dir))
 		if len(all) != 2 || all[0].Name != "a" || !all[0].Dir || all[0].Size != 0 || all[1].Name != "b #1%" || all[1].Dir || all[1].Size != 4 {
 			t.Fatalf("listed %+v", all)

@@ -171,8 +171,8 @@ func (f *fetcher) forProvider(ctx context.Context, uri string) (records.Token, e
 func (f *fetcher) usesZone(ctx context.Context, system *fileSystem) bool {
 	h, err := f.mounts.HDFS(system.root)
 	return err == nil && slices.ContainsFunc(system.paths, func(path string) bool {
-		info, err := h.Stat(ctx, path)
-		return err == nil && info.Encrypted
+		found, err := h.InZone(ctx, path)
+		return err == nil && found
 	})
 }
 

@@ -75,9 +75,14 @@ type digestClient struct {
 // NewDigestClient authenticates with a token's identifier and password to the
 // server that uri names, at the first wanted protection that it offers.
 func NewDigestClient(identifier, password []byte, uri string, wanted []QOP) Mechanism {
+	return NewDigestLogin(base64.StdEncoding.EncodeToString(identifier), password, uri, wanted)
+}
+
+// NewDigestLogin is [NewDigestClient] for a user name that is no token's identifier.
+func NewDigestLogin(user string, password []byte, uri string, wanted []QOP) Mechanism {
 	return &digestClient{
 		session:  session{cnonce: rand.Text(), uri: uri},
-		user:     base64.StdEncoding.EncodeToString(identifier),
+		user:     user,
 		password: base64.StdEncoding.EncodeToString(password),
 		wanted:   wanted,
 	}

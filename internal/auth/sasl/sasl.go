@@ -89,5 +89,12 @@ func Choose(wanted []QOP, offered QOP) (QOP, error) {
 		}
 		all |= q
 	}
-	return 0, fmt.Errorf("the server offers protection %q and this client accepts %q: give hadoop.rpc.protection the cluster's value", offered, all)
+	return 0, &MismatchError{Offered: offered, Accepted: all}
+}
+
+// A MismatchError means that the two sides have no protection in common.
+type MismatchError struct{ Offered, Accepted QOP }
+
+func (e *MismatchError) Error() string {
+	return fmt.Sprintf("the server offers protection %q and this client accepts %q: give hadoop.rpc.protection the cluster's value", e.Offered, e.Accepted)
 }

@@ -195,9 +195,6 @@ func URL(ctx context.Context, m *store.Mounts, name string, kind records.FileTyp
 	case info.Dir:
 		return nil, fmt.Errorf("stage %s: a NodeManager would misread the name of this directory; rename it", l)
 	default:
-		if err := info.CheckPlain(); err != nil {
-			return nil, fmt.Errorf("stage %s: a NodeManager would misread the name of this file, and it cannot be copied: %w", l, err)
-		}
 		source.open = func(ctx context.Context) (io.ReadSeekCloser, error) {
 			return spool(func(w io.Writer) error {
 				return s.Scan(ctx, l.Path, func(r io.Reader) error {

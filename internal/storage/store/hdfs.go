@@ -2,47 +2,23 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
-	"slices"
-	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/colinmarc/hdfs/v2"
 
-	"github.com/yarnam/yarnam/conf"
-	"github.com/yarnam/yarnam/internal/wire/callback"
+	"github.com/yarnam/yarnam/internal/storage/hdfsclient"
 	"github.com/yarnam/yarnam/rpc"
-)
-
-const (
-	// defaultDatanodeTimeout is shorter than Java's minute, since finding the hung one among the
-	// datanodes of a pipeline takes a time-out for each.
-	defaultDatanodeTimeout = 20 * time.Second
-
-	// completeTimeout bounds the wait for the datanodes to report a closed file's last block.
-	completeTimeout = time.Minute
-
-	protectionKey = "dfs.data.transfer.protection"
-
-	blockSizeStep = 1 << 20 // a multiple of any checksum chunk
-	flagEncrypted = 0x02    // in HdfsFileStatusProto.flags
 )
 
 // HDFS is the Store of one HDFS namespace. All its operations share one connection to the NameNode.
 type HDFS struct {
-	dialer          *rpc.Dialer
-	authority       string
-	service         rpc.Service
-	namenode        *rpc.Client
-	options         hdfs.ClientOptions // all but the dial functions
-	datanodeTimeout time.Duration
-	suspects        suspects
-	answered        atomic.Bool // a call to the NameNode has succeeded
-
-	life context.Context
-	end  context.CancelCauseFunc
+	dialer    *rpc.Dialer
+	authority string
+	service   rpc.Service
+	namenode  *rpc.Client
+	clients   *hdfsclient.Namespace
+	answered  atomic.Bool // a call to the NameNode has succeeded
 }
 
 func newHDFS(d *rpc.Dialer, authority string) (*HDFS, error) {
@@ -56,97 +32,50 @@ func newHDFS(d *rpc.Dialer, authority string) (*HDFS, error) {
 			return nil, err
 		}
 	}
-	site := d.Config()
-	timeout, err := site.Duration("dfs.client.socket-timeout", defaultDatanodeTimeout, time.Millisecond)
-	if err != nil {
+	h := &HDFS{dialer: d, authority: authority, service: service}
+	if h.clients, err = hdfsclient.New(d, authority, h.call); err != nil {
 		return nil, err
 	}
-	if timeout <= 0 {
-		timeout = defaultDatanodeTimeout
-	}
-	protection, err := leastProtection(site)
-	if err != nil {
-		return nil, err
-	}
-	h := &HDFS{
-		dialer:          d,
-		authority:       authority,
-		service:         service,
-		namenode:        d.Client(service),
-		datanodeTimeout: timeout,
-		options: hdfs.ClientOptions{
-			Addresses:                          []string{authority},
-			User:                               d.Credentials().User(),
-			UseDatanodeHostname:                site.Bool("dfs.client.use.datanode.hostname", false),
-			DataTransferProtection:             protection,
-			SkipSaslForPrivilegedDatanodePorts: !site.Bool("dfs.encrypt.data.transfer", false),
-		},
-	}
-	h.life, h.end = context.WithCancelCause(callback.Background(context.Background()))
+	h.namenode = d.Client(service)
 	return h, nil
 }
 
-// leastProtection returns the weakest protection of file data that the site accepts. The HDFS library
-// takes the strongest that a datanode offers, and refuses it if it is below this one.
-func leastProtection(site *conf.Config) (string, error) {
-	if site.Bool("dfs.encrypt.data.transfer", false) {
-		return hdfs.DataTransferProtectionPrivacy, nil
-	}
-	rising := []string{
-		hdfs.DataTransferProtectionAuthentication,
-		hdfs.DataTransferProtectionIntegrity,
-		hdfs.DataTransferProtectionPrivacy,
-	}
-	var accepted []int
-	for _, name := range site.Strings(protectionKey) {
-		level := slices.Index(rising, strings.ToLower(name))
-		if level < 0 {
-			return "", fmt.Errorf("%s has %q: want %s", protectionKey, name, strings.Join(rising, ", "))
-		}
-		accepted = append(accepted, level)
-	}
-	if len(accepted) == 0 {
-		return "", nil
-	}
-	return rising[slices.Min(accepted)], nil
-}
-
 func (h *HDFS) close() {
-	h.end(rpc.ErrClosed)
+	h.clients.Close()
 	_ = h.namenode.Close()
 }
 
 // Client returns a client of the HDFS library for the caller to use and close.
-func (h *HDFS) Client() (*hdfs.Client, error) {
-	// Nothing tells us when the caller is done, so the session's life is simply that of h.
-	s := &session{hdfs: h, life: h.life}
-	return s.newClient()
+func (h *HDFS) Client() (*hdfs.Client, error) { return h.clients.Client() }
+
+// do runs f in a session of its own.
+func (h *HDFS) do(ctx context.Context, op, path string, f func(*hdfs.Client) error) error {
+	s, err := h.clients.Session()
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return h.failure(op, path, s.Do(ctx, f))
+}
+
+// failure adds the operation and the file's URL to an error that is not nil.
+func (h *HDFS) failure(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: Location{Scheme: SchemeHDFS, Authority: h.authority, Path: path}.String(), Err: err}
 }
 
 // Stat implements [Store].
 func (h *HDFS) Stat(ctx context.Context, path string) (info Info, err error) {
-	err = h.do(ctx, "stat", path, func(c *hdfs.Client) (err error) {
-		info, err = h.stat(ctx, c, path)
+	err = h.do(ctx, "stat", path, func(c *hdfs.Client) error {
+		found, err := c.Stat(path)
+		if err == nil {
+			info = hdfsInfo(found)
+		}
 		return err
 	})
 	return info, err
-}
-
-func (h *HDFS) stat(ctx context.Context, c *hdfs.Client, path string) (Info, error) {
-	info, err := c.Stat(path)
-	if err != nil {
-		return Info{}, err
-	}
-	status, _ := info.Sys().(*hdfs.FileStatus)
-	encrypted := status.GetFileEncryptionInfo() != nil || status.GetFlags()&flagEncrypted != 0
-	if info.IsDir() && status.Flags == nil { // Hadoop 2 has no flags, and marks only files
-		if encrypted, err = h.inZone(ctx, path); err != nil {
-			return Info{}, err
-		}
-	}
-	described := hdfsInfo(info)
-	described.Encrypted = encrypted
-	return described, nil
 }
 
 func hdfsInfo(info fs.FileInfo) Info {
@@ -157,7 +86,7 @@ func hdfsInfo(info fs.FileInfo) Info {
 	}
 	return Info{
 		Name: info.Name(), Size: info.Size(), ModTime: info.ModTime(), Dir: info.IsDir(),
-		Owner: status.GetOwner(), Mode: mode, ErasureCoded: status.GetEcPolicy() != nil,
+		Owner: status.GetOwner(), Mode: mode,
 	}
 }
 
@@ -209,11 +138,13 @@ func (h *HDFS) Seize(ctx context.Context, path string) error {
 }
 
 // KeyProviderURI returns the KMS that the NameNode names in its server defaults, or "" if it names none.
-func (h *HDFS) KeyProviderURI(ctx context.Context) (uri string, err error) {
-	err = h.do(ctx, "get server defaults of", "/", func(c *hdfs.Client) error {
-		defaults, err := c.ServerDefaults()
-		uri = defaults.KeyProviderURI
-		return err
-	})
-	return uri, err
+func (h *HDFS) KeyProviderURI(ctx context.Context) (string, error) {
+	uri, err := h.clients.KeyProviderURI(ctx)
+	return uri, h.failure("get server defaults of", "/", err)
+}
+
+// InZone reports whether a file or directory lies in an encryption zone. It takes the right to read that.
+func (h *HDFS) InZone(ctx context.Context, path string) (bool, error) {
+	found, err := h.clients.InZone(ctx, path)
+	return found, h.failure("find the encryption zone of", path, err)
 }

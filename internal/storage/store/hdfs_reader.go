@@ -3,12 +3,9 @@ package store
 import (
 	"context"
 	"io"
-	"io/fs"
 	"math"
 	"slices"
-	"syscall"
 
-	"github.com/colinmarc/hdfs/v2"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/yarnam/yarnam/internal/wire/pb"
@@ -30,64 +27,26 @@ func (h *HDFS) Scan(ctx context.Context, path string, read func(io.Reader) error
 
 // OpenAt implements [Store].
 func (h *HDFS) OpenAt(ctx context.Context, path string, offset int64) (io.ReadCloser, error) {
-	info, err := h.Stat(ctx, path)
-	if err == nil {
-		err = info.CheckPlain()
-	}
+	stream, err := h.clients.Open(ctx, path, offset)
 	if err != nil {
-		return nil, err
+		return nil, h.failure("read", path, err)
 	}
-	s, err := h.newSession()
-	if err != nil {
-		return nil, err
-	}
-	r := &hdfsReader{session: s, path: path, scanner: scanner{ctx: ctx, least: info.Size, got: offset}}
-	err = s.do(ctx, "read", path, func(c *hdfs.Client) error {
-		if info.Dir {
-			return syscall.EISDIR
-		}
-		file, err := c.Open(path)
-		if err != nil {
-			return err
-		}
-		r.scanner.file = file
-		if _, err := file.Read(nil); err != nil && err != io.EOF { // finds the length of a file that is still open
-			return err
-		}
-		if _, err := file.Seek(offset, io.SeekStart); err != nil { // past the end
-			r.scanner.file = io.MultiReader()
-		}
-		return nil
-	})
-	if err != nil {
-		s.close()
-		return nil, err
-	}
-	return r, nil
+	return hdfsReader{stream, h, path}, nil
 }
 
+// An hdfsReader names its file in its errors.
 type hdfsReader struct {
-	session *session
-	path    string
-	scanner scanner
+	io.ReadCloser
+	hdfs *HDFS
+	path string
 }
 
-func (r *hdfsReader) Read(p []byte) (n int, err error) {
-	failure := r.session.do(r.scanner.ctx, "read", r.path, func(*hdfs.Client) error {
-		if n, err = r.scanner.Read(p); err == io.EOF {
-			return nil
-		}
-		return err
-	})
-	if failure != nil {
-		return n, failure
+func (r hdfsReader) Read(p []byte) (int, error) {
+	n, err := r.ReadCloser.Read(p)
+	if err != io.EOF {
+		err = r.hdfs.failure("read", r.path, err)
 	}
 	return n, err
-}
-
-func (r *hdfsReader) Close() error {
-	r.session.close()
-	return nil
 }
 
 // A Block is a range of a file, with the hosts that store it.
@@ -106,7 +65,7 @@ func (h *HDFS) Blocks(ctx context.Context, path string) ([]Block, error) {
 		}
 	}
 	if err != nil {
-		return nil, &fs.PathError{Op: "locate blocks of", Path: Location{Scheme: SchemeHDFS, Authority: h.authority, Path: path}.String(), Err: err}
+		return nil, h.failure("locate blocks of", path, err)
 	}
 	var blocks []Block
 	for _, located := range found.GetLocations().GetBlocks() {

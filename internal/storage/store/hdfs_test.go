@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"net"
-	"os"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -186,43 +185,4 @@ func TestLeasesAreRenewedSparingly(t *testing.T) {
 			t.Errorf("%d renewals in a minute without a file, and %d with one", idle, busy)
 		}
 	})
-}
-
-func TestDatanodeConn(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		ctx, cancel := context.WithCancel(t.Context())
-		near, far := net.Pipe()
-		conn, buffer := newDatanodeConn(ctx, near, time.Second), make([]byte, 1)
-		time.Sleep(time.Hour)
-		go func() { _, _ = far.Write([]byte{1}) }()
-		if _, err := conn.Read(buffer); err != nil {
-			t.Errorf("after being idle: %v", err)
-		}
-		if _, err := conn.Write(buffer); !errors.Is(err, os.ErrDeadlineExceeded) {
-			t.Errorf("with a silent peer: %v", err)
-		}
-
-		near, _ = net.Pipe()
-		time.AfterFunc(time.Millisecond, cancel)
-		if _, err := newDatanodeConn(ctx, near, time.Second).Read(buffer); err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
-			t.Errorf("at the context's end: %v", err)
-		}
-	})
-}
-
-func TestLeastProtection(t *testing.T) {
-	for _, test := range []struct{ list, encrypt, want string }{
-		{"", "false", ""},
-		{"Privacy, integrity", "false", "integrity"},
-		{"authentication", "true", "privacy"},
-		{"privcy", "false", "an error"},
-	} {
-		got, err := leastProtection(conf.New(map[string]string{protectionKey: test.list, "dfs.encrypt.data.transfer": test.encrypt}))
-		if err != nil {
-			got = "an error"
-		}
-		if got != test.want {
-			t.Errorf("%+v: got %q, %v", test, got, err)
-		}
-	}
 }

@@ -2,54 +2,51 @@ package store
 
 import (
 	"context"
-	"fmt"
-	"path"
+	"time"
 
 	"github.com/colinmarc/hdfs/v2"
+
+	"github.com/yarnam/yarnam/internal/storage/hdfsclient"
 )
 
-// Create implements [Store]. The file is replicated, even in an erasure-coded directory.
+const (
+	// completeTimeout bounds the wait for the datanodes to report a closed file's last block.
+	completeTimeout = time.Minute
+
+	blockSizeStep = 1 << 20 // a multiple of any checksum chunk
+)
+
+// Create implements [FileSystem]. The file is replicated, even in an erasure-coded directory. One that asks for
+// oneBlock stays open for long, so it fails rather than go on with a replica less.
 func (h *HDFS) Create(ctx context.Context, name string, oneBlock int64) (Writer, error) {
-	s, err := h.newSession()
+	s, err := h.clients.Session()
 	if err != nil {
 		return nil, err
 	}
-	w := &hdfsWriter{session: s, path: name}
-	err = s.do(ctx, "create", name, func(c *hdfs.Client) (err error) {
-		w.file, err = h.create(ctx, c, name, oneBlock)
+	s.KeepReplicas = oneBlock > 0
+	w := &hdfsWriter{hdfs: h, session: s, path: name}
+	err = s.Do(ctx, func(c *hdfs.Client) error {
+		defaults, err := c.ServerDefaults()
+		if err != nil {
+			return err
+		}
+		blockSize := max(defaults.BlockSize, (oneBlock+blockSizeStep-1)/blockSizeStep*blockSizeStep)
+		w.file, err = c.CreateFile(name, defaults.Replication, blockSize, fileMode)
 		return err
 	})
 	if err != nil {
-		s.close()
-		return nil, err
+		s.Close()
+		return nil, h.failure("create", name, err)
 	}
 	return w, nil
 }
 
-func (h *HDFS) create(ctx context.Context, c *hdfs.Client, name string, oneBlock int64) (*hdfs.FileWriter, error) {
-	dir, err := h.stat(ctx, c, path.Dir(name))
-	if err != nil {
-		return nil, err
-	}
-	// In an encryption zone the HDFS library would go to the key server, with neither our credentials
-	// nor a time-out.
-	if err := (Info{Encrypted: dir.Encrypted}).CheckPlain(); err != nil {
-		return nil, err
-	}
-	defaults, err := c.ServerDefaults()
-	if err != nil {
-		return nil, err
-	}
-	blockSize := max(defaults.BlockSize, (oneBlock+blockSizeStep-1)/blockSizeStep*blockSizeStep)
-	return c.CreateFile(name, defaults.Replication, blockSize, fileMode)
-}
-
 // An hdfsWriter has a session to itself, and so a lease of its own.
 type hdfsWriter struct {
-	session *session
+	hdfs    *HDFS
+	session *hdfsclient.Session
 	path    string
 	file    *hdfs.FileWriter
-	synced  bool // its pipeline has worked
 	ended   bool
 }
 
@@ -65,11 +62,7 @@ func (w *hdfsWriter) Write(ctx context.Context, data []byte) error {
 
 // Sync uses Hsync, whose call to the NameNode checks the lease. Datanodes alone would go on
 // acknowledging a writer that has lost it.
-func (w *hdfsWriter) Sync(ctx context.Context) error {
-	err := w.do(ctx, "sync", w.file.Hsync)
-	w.synced = w.synced || err == nil
-	return err
-}
+func (w *hdfsWriter) Sync(ctx context.Context) error { return w.do(ctx, "sync", w.file.Hsync) }
 
 func (w *hdfsWriter) Close(ctx context.Context) error {
 	defer w.Abort()
@@ -83,25 +76,10 @@ func (w *hdfsWriter) Abort() {
 		return
 	}
 	w.ended = true
-	w.session.close()
+	w.session.Close()
 	_ = w.file.Close() // with the connections cut, this only ends the HDFS library's goroutines
 }
 
-// do runs an operation on the file, and reports a broken pipeline so that later files avoid it. One
-// that has worked before may only have been idle for too long; if a node is dead, the next file shows it.
 func (w *hdfsWriter) do(ctx context.Context, op string, f func() error) error {
-	s := w.session
-	return s.do(ctx, op, w.path, func(*hdfs.Client) error {
-		err := f()
-		if !hdfs.IsErrWritePipelineFailed(err) || isUnderProtected(err) || s.life.Err() != nil {
-			return err
-		}
-		if !w.synced {
-			s.hdfs.suspects.report(s.pipeline)
-		}
-		if s.hdfs.dialer.Secure() && s.hdfs.options.DataTransferProtection == "" {
-			err = fmt.Errorf("%w (if the datanodes have %s set, this site needs it too)", err, protectionKey)
-		}
-		return fmt.Errorf("%w among %v: %w", ErrDatanode, addressesOf(s.pipeline), err)
-	})
+	return w.hdfs.failure(op, w.path, w.session.Do(ctx, func(*hdfs.Client) error { return f() }))
 }

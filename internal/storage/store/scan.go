@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"math"
 	"os"
@@ -39,22 +37,15 @@ func scan(ctx context.Context, s Store, path string, read func(io.Reader) error)
 	return read(stream)
 }
 
-// A scanner reads a file until its context ends. It returns io.EOF only at the true end of the file.
+// A scanner reads a file until its context ends.
 type scanner struct {
-	ctx   context.Context
-	file  io.Reader
-	least int64 // the size that the file is known to have
-	got   int64
+	ctx  context.Context
+	file io.Reader
 }
 
 func (s *scanner) Read(p []byte) (int, error) {
 	if err := s.ctx.Err(); err != nil {
 		return 0, err
 	}
-	n, err := s.file.Read(p)
-	s.got += int64(n)
-	if errors.Is(err, io.EOF) && (err != io.EOF || s.got < s.least) { // a wrapped one is the end of a connection
-		return n, fmt.Errorf("got %d of %d bytes: %w", s.got, s.least, io.ErrUnexpectedEOF)
-	}
-	return n, err
+	return s.file.Read(p)
 }

@@ -5,10 +5,11 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"time"
+
+	"github.com/yarnam/yarnam/internal/storage/hdfsclient"
 )
 
 // What this package creates is private to the user.
@@ -19,7 +20,7 @@ const (
 
 // ErrDatanode marks a write that failed for want of a working datanode. The file is useless,
 // but a new one may succeed, as suspected nodes are avoided.
-var ErrDatanode = errors.New("datanode failure")
+var ErrDatanode = hdfsclient.ErrDatanode
 
 // An unsupportedError marks a file system, or a part of one, that this package cannot use.
 type unsupportedError struct{}
@@ -89,25 +90,11 @@ type Writer interface {
 
 // Info describes a file or directory.
 type Info struct {
-	Name         string    // the last element of its path
-	Size         int64     // of a file that is still open: at least what was synced
-	ModTime      time.Time // as Hadoop reports it; zero for a directory of an object store
-	Version      string    // of an object; it differs after the content has changed, even within a second
-	Dir          bool
-	Owner        string      // a user's name; empty where files have no owner, and then Mode means nothing
-	Mode         fs.FileMode // the permissions, and fs.ModeSticky
-	ErasureCoded bool
-	Encrypted    bool // it lies in an HDFS encryption zone
-}
-
-// CheckPlain returns an error that matches [errors.ErrUnsupported] if the file, or the files of the
-// directory, are erasure coded or encrypted.
-func (i Info) CheckPlain() error {
-	switch {
-	case i.ErasureCoded:
-		return fmt.Errorf("%w: erasure coding is on here; use a replicated directory (hdfs ec -setPolicy -replicate)", unsupportedError{})
-	case i.Encrypted:
-		return fmt.Errorf("%w: this is an encryption zone; use a directory outside it", unsupportedError{})
-	}
-	return nil
+	Name    string    // the last element of its path
+	Size    int64     // of a file that is still open: at least what was synced
+	ModTime time.Time // as Hadoop reports it; zero for a directory of an object store
+	Version string    // of an object; it differs after the content has changed, even within a second
+	Dir     bool
+	Owner   string      // a user's name; empty where files have no owner, and then Mode means nothing
+	Mode    fs.FileMode // the permissions, and fs.ModeSticky
 }

@@ -105,6 +105,7 @@ type upload struct {
 func (u upload) to(ctx context.Context, s FileSystem, file string) error {
 	seeker, seekable := u.source.(io.Seeker)
 	attempts := 0
+	var first error
 	onDatanode := func(err error) bool { return seekable && errors.Is(err, ErrDatanode) && attempts < datanodeAttempts }
 	return Retry(ctx, datanodeSearchTimeout, onDatanode, func() error {
 		if attempts++; attempts > 1 {
@@ -115,7 +116,13 @@ func (u upload) to(ctx context.Context, s FileSystem, file string) error {
 				return err
 			}
 		}
-		return u.once(ctx, s, file)
+		err := u.once(ctx, s, file)
+		if first == nil {
+			first = err
+		} else if errors.Is(err, ErrDatanode) {
+			return first // later failures may only follow from it
+		}
+		return err
 	})
 }
 

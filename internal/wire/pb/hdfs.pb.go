@@ -269,7 +269,7 @@ func (x *DatanodeInfo_AdminState) UnmarshalJSON(b []byte) error {
 
 // Deprecated: Use DatanodeInfo_AdminState.Descriptor instead.
 func (DatanodeInfo_AdminState) EnumDescriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{23, 0}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{28, 0}
 }
 
 type GetServerDefaultsResponse struct {
@@ -509,6 +509,50 @@ func (x *DataEncryptionKey) GetExpiryDate() uint64 {
 	return 0
 }
 
+type GetFileInfoRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Src           *string                `protobuf:"bytes,1,req,name=src" json:"src,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetFileInfoRequest) Reset() {
+	*x = GetFileInfoRequest{}
+	mi := &file_yarnam_hdfs_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetFileInfoRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetFileInfoRequest) ProtoMessage() {}
+
+func (x *GetFileInfoRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnam_hdfs_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetFileInfoRequest.ProtoReflect.Descriptor instead.
+func (*GetFileInfoRequest) Descriptor() ([]byte, []int) {
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GetFileInfoRequest) GetSrc() string {
+	if x != nil && x.Src != nil {
+		return *x.Src
+	}
+	return ""
+}
+
 type GetFileInfoResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Fs            *HdfsFileStatus        `protobuf:"bytes,1,opt,name=fs" json:"fs,omitempty"`
@@ -518,7 +562,7 @@ type GetFileInfoResponse struct {
 
 func (x *GetFileInfoResponse) Reset() {
 	*x = GetFileInfoResponse{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[4]
+	mi := &file_yarnam_hdfs_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -530,7 +574,7 @@ func (x *GetFileInfoResponse) String() string {
 func (*GetFileInfoResponse) ProtoMessage() {}
 
 func (x *GetFileInfoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[4]
+	mi := &file_yarnam_hdfs_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -543,7 +587,7 @@ func (x *GetFileInfoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFileInfoResponse.ProtoReflect.Descriptor instead.
 func (*GetFileInfoResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{4}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetFileInfoResponse) GetFs() *HdfsFileStatus {
@@ -556,6 +600,7 @@ func (x *GetFileInfoResponse) GetFs() *HdfsFileStatus {
 type CreateRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Src           *string                `protobuf:"bytes,1,req,name=src" json:"src,omitempty"`
+	ClientName    *string                `protobuf:"bytes,3,req,name=clientName" json:"clientName,omitempty"`
 	CreateFlag    *uint32                `protobuf:"varint,4,req,name=createFlag" json:"createFlag,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -563,7 +608,7 @@ type CreateRequest struct {
 
 func (x *CreateRequest) Reset() {
 	*x = CreateRequest{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[5]
+	mi := &file_yarnam_hdfs_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -575,7 +620,7 @@ func (x *CreateRequest) String() string {
 func (*CreateRequest) ProtoMessage() {}
 
 func (x *CreateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[5]
+	mi := &file_yarnam_hdfs_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -588,12 +633,19 @@ func (x *CreateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateRequest.ProtoReflect.Descriptor instead.
 func (*CreateRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{5}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CreateRequest) GetSrc() string {
 	if x != nil && x.Src != nil {
 		return *x.Src
+	}
+	return ""
+}
+
+func (x *CreateRequest) GetClientName() string {
+	if x != nil && x.ClientName != nil {
+		return *x.ClientName
 	}
 	return ""
 }
@@ -614,7 +666,7 @@ type CreateResponse struct {
 
 func (x *CreateResponse) Reset() {
 	*x = CreateResponse{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[6]
+	mi := &file_yarnam_hdfs_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -626,7 +678,7 @@ func (x *CreateResponse) String() string {
 func (*CreateResponse) ProtoMessage() {}
 
 func (x *CreateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[6]
+	mi := &file_yarnam_hdfs_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -639,7 +691,7 @@ func (x *CreateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateResponse.ProtoReflect.Descriptor instead.
 func (*CreateResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{6}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CreateResponse) GetFs() *HdfsFileStatus {
@@ -647,6 +699,58 @@ func (x *CreateResponse) GetFs() *HdfsFileStatus {
 		return x.Fs
 	}
 	return nil
+}
+
+type AppendRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Src           *string                `protobuf:"bytes,1,req,name=src" json:"src,omitempty"`
+	ClientName    *string                `protobuf:"bytes,2,req,name=clientName" json:"clientName,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppendRequest) Reset() {
+	*x = AppendRequest{}
+	mi := &file_yarnam_hdfs_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppendRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppendRequest) ProtoMessage() {}
+
+func (x *AppendRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnam_hdfs_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppendRequest.ProtoReflect.Descriptor instead.
+func (*AppendRequest) Descriptor() ([]byte, []int) {
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *AppendRequest) GetSrc() string {
+	if x != nil && x.Src != nil {
+		return *x.Src
+	}
+	return ""
+}
+
+func (x *AppendRequest) GetClientName() string {
+	if x != nil && x.ClientName != nil {
+		return *x.ClientName
+	}
+	return ""
 }
 
 type AppendResponse struct {
@@ -659,7 +763,7 @@ type AppendResponse struct {
 
 func (x *AppendResponse) Reset() {
 	*x = AppendResponse{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[7]
+	mi := &file_yarnam_hdfs_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -671,7 +775,7 @@ func (x *AppendResponse) String() string {
 func (*AppendResponse) ProtoMessage() {}
 
 func (x *AppendResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[7]
+	mi := &file_yarnam_hdfs_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -684,7 +788,7 @@ func (x *AppendResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendResponse.ProtoReflect.Descriptor instead.
 func (*AppendResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{7}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AppendResponse) GetBlock() *LocatedBlock {
@@ -703,6 +807,8 @@ func (x *AppendResponse) GetStat() *HdfsFileStatus {
 
 type CompleteRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Src           *string                `protobuf:"bytes,1,req,name=src" json:"src,omitempty"`
+	Last          *ExtendedBlock         `protobuf:"bytes,3,opt,name=last" json:"last,omitempty"`
 	FileId        *uint64                `protobuf:"varint,4,opt,name=fileId,def=0" json:"fileId,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -715,7 +821,7 @@ const (
 
 func (x *CompleteRequest) Reset() {
 	*x = CompleteRequest{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[8]
+	mi := &file_yarnam_hdfs_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -727,7 +833,7 @@ func (x *CompleteRequest) String() string {
 func (*CompleteRequest) ProtoMessage() {}
 
 func (x *CompleteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[8]
+	mi := &file_yarnam_hdfs_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -740,7 +846,21 @@ func (x *CompleteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompleteRequest.ProtoReflect.Descriptor instead.
 func (*CompleteRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{8}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *CompleteRequest) GetSrc() string {
+	if x != nil && x.Src != nil {
+		return *x.Src
+	}
+	return ""
+}
+
+func (x *CompleteRequest) GetLast() *ExtendedBlock {
+	if x != nil {
+		return x.Last
+	}
+	return nil
 }
 
 func (x *CompleteRequest) GetFileId() uint64 {
@@ -759,7 +879,7 @@ type CompleteResponse struct {
 
 func (x *CompleteResponse) Reset() {
 	*x = CompleteResponse{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[9]
+	mi := &file_yarnam_hdfs_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -771,7 +891,7 @@ func (x *CompleteResponse) String() string {
 func (*CompleteResponse) ProtoMessage() {}
 
 func (x *CompleteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[9]
+	mi := &file_yarnam_hdfs_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -784,7 +904,7 @@ func (x *CompleteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompleteResponse.ProtoReflect.Descriptor instead.
 func (*CompleteResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{9}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CompleteResponse) GetResult() bool {
@@ -804,7 +924,7 @@ type DeleteRequest struct {
 
 func (x *DeleteRequest) Reset() {
 	*x = DeleteRequest{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[10]
+	mi := &file_yarnam_hdfs_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -816,7 +936,7 @@ func (x *DeleteRequest) String() string {
 func (*DeleteRequest) ProtoMessage() {}
 
 func (x *DeleteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[10]
+	mi := &file_yarnam_hdfs_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -829,7 +949,7 @@ func (x *DeleteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRequest.ProtoReflect.Descriptor instead.
 func (*DeleteRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{10}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DeleteRequest) GetSrc() string {
@@ -861,7 +981,7 @@ const (
 
 func (x *HdfsFileStatus) Reset() {
 	*x = HdfsFileStatus{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[11]
+	mi := &file_yarnam_hdfs_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -873,7 +993,7 @@ func (x *HdfsFileStatus) String() string {
 func (*HdfsFileStatus) ProtoMessage() {}
 
 func (x *HdfsFileStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[11]
+	mi := &file_yarnam_hdfs_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -886,7 +1006,7 @@ func (x *HdfsFileStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HdfsFileStatus.ProtoReflect.Descriptor instead.
 func (*HdfsFileStatus) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{11}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *HdfsFileStatus) GetFileId() uint64 {
@@ -917,7 +1037,7 @@ type FileEncryptionInfo struct {
 
 func (x *FileEncryptionInfo) Reset() {
 	*x = FileEncryptionInfo{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[12]
+	mi := &file_yarnam_hdfs_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -929,7 +1049,7 @@ func (x *FileEncryptionInfo) String() string {
 func (*FileEncryptionInfo) ProtoMessage() {}
 
 func (x *FileEncryptionInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[12]
+	mi := &file_yarnam_hdfs_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -942,7 +1062,7 @@ func (x *FileEncryptionInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileEncryptionInfo.ProtoReflect.Descriptor instead.
 func (*FileEncryptionInfo) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{12}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *FileEncryptionInfo) GetSuite() CipherSuite {
@@ -990,7 +1110,7 @@ func (x *FileEncryptionInfo) GetEzKeyVersionName() string {
 type AddBlockRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Src           *string                `protobuf:"bytes,1,req,name=src" json:"src,omitempty"`
-	ClientName    *string                `protobuf:"bytes,2,req,name=clientName" json:"clientName,omitempty"`
+	Previous      *ExtendedBlock         `protobuf:"bytes,3,opt,name=previous" json:"previous,omitempty"`
 	ExcludeNodes  []*DatanodeInfo        `protobuf:"bytes,4,rep,name=excludeNodes" json:"excludeNodes,omitempty"`
 	FileId        *uint64                `protobuf:"varint,5,opt,name=fileId,def=0" json:"fileId,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1004,7 +1124,7 @@ const (
 
 func (x *AddBlockRequest) Reset() {
 	*x = AddBlockRequest{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[13]
+	mi := &file_yarnam_hdfs_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1016,7 +1136,7 @@ func (x *AddBlockRequest) String() string {
 func (*AddBlockRequest) ProtoMessage() {}
 
 func (x *AddBlockRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[13]
+	mi := &file_yarnam_hdfs_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1029,7 +1149,7 @@ func (x *AddBlockRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddBlockRequest.ProtoReflect.Descriptor instead.
 func (*AddBlockRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{13}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AddBlockRequest) GetSrc() string {
@@ -1039,11 +1159,11 @@ func (x *AddBlockRequest) GetSrc() string {
 	return ""
 }
 
-func (x *AddBlockRequest) GetClientName() string {
-	if x != nil && x.ClientName != nil {
-		return *x.ClientName
+func (x *AddBlockRequest) GetPrevious() *ExtendedBlock {
+	if x != nil {
+		return x.Previous
 	}
-	return ""
+	return nil
 }
 
 func (x *AddBlockRequest) GetExcludeNodes() []*DatanodeInfo {
@@ -1069,7 +1189,7 @@ type AddBlockResponse struct {
 
 func (x *AddBlockResponse) Reset() {
 	*x = AddBlockResponse{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[14]
+	mi := &file_yarnam_hdfs_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +1201,7 @@ func (x *AddBlockResponse) String() string {
 func (*AddBlockResponse) ProtoMessage() {}
 
 func (x *AddBlockResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[14]
+	mi := &file_yarnam_hdfs_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +1214,7 @@ func (x *AddBlockResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddBlockResponse.ProtoReflect.Descriptor instead.
 func (*AddBlockResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{14}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AddBlockResponse) GetBlock() *LocatedBlock {
@@ -1121,7 +1241,7 @@ const (
 
 func (x *AbandonBlockRequest) Reset() {
 	*x = AbandonBlockRequest{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[15]
+	mi := &file_yarnam_hdfs_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1253,7 @@ func (x *AbandonBlockRequest) String() string {
 func (*AbandonBlockRequest) ProtoMessage() {}
 
 func (x *AbandonBlockRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[15]
+	mi := &file_yarnam_hdfs_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1266,7 @@ func (x *AbandonBlockRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AbandonBlockRequest.ProtoReflect.Descriptor instead.
 func (*AbandonBlockRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{15}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AbandonBlockRequest) GetB() *ExtendedBlock {
@@ -1177,6 +1297,178 @@ func (x *AbandonBlockRequest) GetFileId() uint64 {
 	return Default_AbandonBlockRequest_FileId
 }
 
+type UpdateBlockForPipelineRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Block         *ExtendedBlock         `protobuf:"bytes,1,req,name=block" json:"block,omitempty"`
+	ClientName    *string                `protobuf:"bytes,2,req,name=clientName" json:"clientName,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateBlockForPipelineRequest) Reset() {
+	*x = UpdateBlockForPipelineRequest{}
+	mi := &file_yarnam_hdfs_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateBlockForPipelineRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateBlockForPipelineRequest) ProtoMessage() {}
+
+func (x *UpdateBlockForPipelineRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnam_hdfs_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateBlockForPipelineRequest.ProtoReflect.Descriptor instead.
+func (*UpdateBlockForPipelineRequest) Descriptor() ([]byte, []int) {
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *UpdateBlockForPipelineRequest) GetBlock() *ExtendedBlock {
+	if x != nil {
+		return x.Block
+	}
+	return nil
+}
+
+func (x *UpdateBlockForPipelineRequest) GetClientName() string {
+	if x != nil && x.ClientName != nil {
+		return *x.ClientName
+	}
+	return ""
+}
+
+type UpdateBlockForPipelineResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Block         *LocatedBlock          `protobuf:"bytes,1,req,name=block" json:"block,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateBlockForPipelineResponse) Reset() {
+	*x = UpdateBlockForPipelineResponse{}
+	mi := &file_yarnam_hdfs_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateBlockForPipelineResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateBlockForPipelineResponse) ProtoMessage() {}
+
+func (x *UpdateBlockForPipelineResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnam_hdfs_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateBlockForPipelineResponse.ProtoReflect.Descriptor instead.
+func (*UpdateBlockForPipelineResponse) Descriptor() ([]byte, []int) {
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *UpdateBlockForPipelineResponse) GetBlock() *LocatedBlock {
+	if x != nil {
+		return x.Block
+	}
+	return nil
+}
+
+type UpdatePipelineRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ClientName    *string                `protobuf:"bytes,1,req,name=clientName" json:"clientName,omitempty"`
+	OldBlock      *ExtendedBlock         `protobuf:"bytes,2,req,name=oldBlock" json:"oldBlock,omitempty"`
+	NewBlock      *ExtendedBlock         `protobuf:"bytes,3,req,name=newBlock" json:"newBlock,omitempty"`
+	NewNodes      []*DatanodeID          `protobuf:"bytes,4,rep,name=newNodes" json:"newNodes,omitempty"`
+	StorageIDs    []string               `protobuf:"bytes,5,rep,name=storageIDs" json:"storageIDs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdatePipelineRequest) Reset() {
+	*x = UpdatePipelineRequest{}
+	mi := &file_yarnam_hdfs_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdatePipelineRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdatePipelineRequest) ProtoMessage() {}
+
+func (x *UpdatePipelineRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnam_hdfs_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdatePipelineRequest.ProtoReflect.Descriptor instead.
+func (*UpdatePipelineRequest) Descriptor() ([]byte, []int) {
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *UpdatePipelineRequest) GetClientName() string {
+	if x != nil && x.ClientName != nil {
+		return *x.ClientName
+	}
+	return ""
+}
+
+func (x *UpdatePipelineRequest) GetOldBlock() *ExtendedBlock {
+	if x != nil {
+		return x.OldBlock
+	}
+	return nil
+}
+
+func (x *UpdatePipelineRequest) GetNewBlock() *ExtendedBlock {
+	if x != nil {
+		return x.NewBlock
+	}
+	return nil
+}
+
+func (x *UpdatePipelineRequest) GetNewNodes() []*DatanodeID {
+	if x != nil {
+		return x.NewNodes
+	}
+	return nil
+}
+
+func (x *UpdatePipelineRequest) GetStorageIDs() []string {
+	if x != nil {
+		return x.StorageIDs
+	}
+	return nil
+}
+
 type GetBlockLocationsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Src           *string                `protobuf:"bytes,1,req,name=src" json:"src,omitempty"`
@@ -1188,7 +1480,7 @@ type GetBlockLocationsRequest struct {
 
 func (x *GetBlockLocationsRequest) Reset() {
 	*x = GetBlockLocationsRequest{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[16]
+	mi := &file_yarnam_hdfs_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1200,7 +1492,7 @@ func (x *GetBlockLocationsRequest) String() string {
 func (*GetBlockLocationsRequest) ProtoMessage() {}
 
 func (x *GetBlockLocationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[16]
+	mi := &file_yarnam_hdfs_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1213,7 +1505,7 @@ func (x *GetBlockLocationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlockLocationsRequest.ProtoReflect.Descriptor instead.
 func (*GetBlockLocationsRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{16}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetBlockLocationsRequest) GetSrc() string {
@@ -1246,7 +1538,7 @@ type GetBlockLocationsResponse struct {
 
 func (x *GetBlockLocationsResponse) Reset() {
 	*x = GetBlockLocationsResponse{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[17]
+	mi := &file_yarnam_hdfs_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1258,7 +1550,7 @@ func (x *GetBlockLocationsResponse) String() string {
 func (*GetBlockLocationsResponse) ProtoMessage() {}
 
 func (x *GetBlockLocationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[17]
+	mi := &file_yarnam_hdfs_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1271,7 +1563,7 @@ func (x *GetBlockLocationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlockLocationsResponse.ProtoReflect.Descriptor instead.
 func (*GetBlockLocationsResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{17}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetBlockLocationsResponse) GetLocations() *LocatedBlocks {
@@ -1296,7 +1588,7 @@ type LocatedBlocks struct {
 
 func (x *LocatedBlocks) Reset() {
 	*x = LocatedBlocks{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[18]
+	mi := &file_yarnam_hdfs_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1308,7 +1600,7 @@ func (x *LocatedBlocks) String() string {
 func (*LocatedBlocks) ProtoMessage() {}
 
 func (x *LocatedBlocks) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[18]
+	mi := &file_yarnam_hdfs_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1321,7 +1613,7 @@ func (x *LocatedBlocks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocatedBlocks.ProtoReflect.Descriptor instead.
 func (*LocatedBlocks) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{18}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *LocatedBlocks) GetFileLength() uint64 {
@@ -1389,7 +1681,7 @@ type LocatedBlock struct {
 
 func (x *LocatedBlock) Reset() {
 	*x = LocatedBlock{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[19]
+	mi := &file_yarnam_hdfs_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1401,7 +1693,7 @@ func (x *LocatedBlock) String() string {
 func (*LocatedBlock) ProtoMessage() {}
 
 func (x *LocatedBlock) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[19]
+	mi := &file_yarnam_hdfs_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1414,7 +1706,7 @@ func (x *LocatedBlock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocatedBlock.ProtoReflect.Descriptor instead.
 func (*LocatedBlock) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{19}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *LocatedBlock) GetB() *ExtendedBlock {
@@ -1490,7 +1782,7 @@ const (
 
 func (x *ExtendedBlock) Reset() {
 	*x = ExtendedBlock{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[20]
+	mi := &file_yarnam_hdfs_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1502,7 +1794,7 @@ func (x *ExtendedBlock) String() string {
 func (*ExtendedBlock) ProtoMessage() {}
 
 func (x *ExtendedBlock) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[20]
+	mi := &file_yarnam_hdfs_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1515,7 +1807,7 @@ func (x *ExtendedBlock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExtendedBlock.ProtoReflect.Descriptor instead.
 func (*ExtendedBlock) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{20}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ExtendedBlock) GetPoolId() string {
@@ -1558,7 +1850,7 @@ type ErasureCodingPolicy struct {
 
 func (x *ErasureCodingPolicy) Reset() {
 	*x = ErasureCodingPolicy{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[21]
+	mi := &file_yarnam_hdfs_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1570,7 +1862,7 @@ func (x *ErasureCodingPolicy) String() string {
 func (*ErasureCodingPolicy) ProtoMessage() {}
 
 func (x *ErasureCodingPolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[21]
+	mi := &file_yarnam_hdfs_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1583,7 +1875,7 @@ func (x *ErasureCodingPolicy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ErasureCodingPolicy.ProtoReflect.Descriptor instead.
 func (*ErasureCodingPolicy) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{21}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ErasureCodingPolicy) GetName() string {
@@ -1625,7 +1917,7 @@ type ECSchema struct {
 
 func (x *ECSchema) Reset() {
 	*x = ECSchema{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[22]
+	mi := &file_yarnam_hdfs_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1637,7 +1929,7 @@ func (x *ECSchema) String() string {
 func (*ECSchema) ProtoMessage() {}
 
 func (x *ECSchema) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[22]
+	mi := &file_yarnam_hdfs_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1650,7 +1942,7 @@ func (x *ECSchema) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ECSchema.ProtoReflect.Descriptor instead.
 func (*ECSchema) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{22}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ECSchema) GetCodecName() string {
@@ -1683,7 +1975,7 @@ type DatanodeInfo struct {
 
 func (x *DatanodeInfo) Reset() {
 	*x = DatanodeInfo{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[23]
+	mi := &file_yarnam_hdfs_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1695,7 +1987,7 @@ func (x *DatanodeInfo) String() string {
 func (*DatanodeInfo) ProtoMessage() {}
 
 func (x *DatanodeInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[23]
+	mi := &file_yarnam_hdfs_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1708,7 +2000,7 @@ func (x *DatanodeInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DatanodeInfo.ProtoReflect.Descriptor instead.
 func (*DatanodeInfo) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{23}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DatanodeInfo) GetId() *DatanodeID {
@@ -1732,7 +2024,7 @@ type DatanodeID struct {
 
 func (x *DatanodeID) Reset() {
 	*x = DatanodeID{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[24]
+	mi := &file_yarnam_hdfs_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1744,7 +2036,7 @@ func (x *DatanodeID) String() string {
 func (*DatanodeID) ProtoMessage() {}
 
 func (x *DatanodeID) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[24]
+	mi := &file_yarnam_hdfs_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1757,7 +2049,7 @@ func (x *DatanodeID) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DatanodeID.ProtoReflect.Descriptor instead.
 func (*DatanodeID) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{24}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *DatanodeID) GetIpAddr() string {
@@ -1811,7 +2103,7 @@ type GetEZForPathRequest struct {
 
 func (x *GetEZForPathRequest) Reset() {
 	*x = GetEZForPathRequest{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[25]
+	mi := &file_yarnam_hdfs_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1823,7 +2115,7 @@ func (x *GetEZForPathRequest) String() string {
 func (*GetEZForPathRequest) ProtoMessage() {}
 
 func (x *GetEZForPathRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[25]
+	mi := &file_yarnam_hdfs_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1836,7 +2128,7 @@ func (x *GetEZForPathRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEZForPathRequest.ProtoReflect.Descriptor instead.
 func (*GetEZForPathRequest) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{25}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetEZForPathRequest) GetSrc() string {
@@ -1855,7 +2147,7 @@ type GetEZForPathResponse struct {
 
 func (x *GetEZForPathResponse) Reset() {
 	*x = GetEZForPathResponse{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[26]
+	mi := &file_yarnam_hdfs_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1867,7 +2159,7 @@ func (x *GetEZForPathResponse) String() string {
 func (*GetEZForPathResponse) ProtoMessage() {}
 
 func (x *GetEZForPathResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[26]
+	mi := &file_yarnam_hdfs_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1880,7 +2172,7 @@ func (x *GetEZForPathResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEZForPathResponse.ProtoReflect.Descriptor instead.
 func (*GetEZForPathResponse) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{26}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetEZForPathResponse) GetZone() *EncryptionZone {
@@ -1899,7 +2191,7 @@ type EncryptionZone struct {
 
 func (x *EncryptionZone) Reset() {
 	*x = EncryptionZone{}
-	mi := &file_yarnam_hdfs_proto_msgTypes[27]
+	mi := &file_yarnam_hdfs_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1911,7 +2203,7 @@ func (x *EncryptionZone) String() string {
 func (*EncryptionZone) ProtoMessage() {}
 
 func (x *EncryptionZone) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnam_hdfs_proto_msgTypes[27]
+	mi := &file_yarnam_hdfs_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1924,7 +2216,7 @@ func (x *EncryptionZone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EncryptionZone.ProtoReflect.Descriptor instead.
 func (*EncryptionZone) Descriptor() ([]byte, []int) {
-	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{27}
+	return file_yarnam_hdfs_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *EncryptionZone) GetPath() string {
@@ -1955,20 +2247,32 @@ const file_yarnam_hdfs_proto_rawDesc = "" +
 	"\rencryptionKey\x18\x04 \x02(\fR\rencryptionKey\x12\x1e\n" +
 	"\n" +
 	"expiryDate\x18\x05 \x02(\x04R\n" +
-	"expiryDate\"B\n" +
+	"expiryDate\"&\n" +
+	"\x12GetFileInfoRequest\x12\x10\n" +
+	"\x03src\x18\x01 \x02(\tR\x03src\"B\n" +
 	"\x13GetFileInfoResponse\x12+\n" +
-	"\x02fs\x18\x01 \x01(\v2\x1b.yarnam.hdfs.HdfsFileStatusR\x02fs\"A\n" +
+	"\x02fs\x18\x01 \x01(\v2\x1b.yarnam.hdfs.HdfsFileStatusR\x02fs\"a\n" +
 	"\rCreateRequest\x12\x10\n" +
 	"\x03src\x18\x01 \x02(\tR\x03src\x12\x1e\n" +
+	"\n" +
+	"clientName\x18\x03 \x02(\tR\n" +
+	"clientName\x12\x1e\n" +
 	"\n" +
 	"createFlag\x18\x04 \x02(\rR\n" +
 	"createFlag\"=\n" +
 	"\x0eCreateResponse\x12+\n" +
-	"\x02fs\x18\x01 \x01(\v2\x1b.yarnam.hdfs.HdfsFileStatusR\x02fs\"r\n" +
+	"\x02fs\x18\x01 \x01(\v2\x1b.yarnam.hdfs.HdfsFileStatusR\x02fs\"A\n" +
+	"\rAppendRequest\x12\x10\n" +
+	"\x03src\x18\x01 \x02(\tR\x03src\x12\x1e\n" +
+	"\n" +
+	"clientName\x18\x02 \x02(\tR\n" +
+	"clientName\"r\n" +
 	"\x0eAppendResponse\x12/\n" +
 	"\x05block\x18\x01 \x01(\v2\x19.yarnam.hdfs.LocatedBlockR\x05block\x12/\n" +
-	"\x04stat\x18\x02 \x01(\v2\x1b.yarnam.hdfs.HdfsFileStatusR\x04stat\",\n" +
-	"\x0fCompleteRequest\x12\x19\n" +
+	"\x04stat\x18\x02 \x01(\v2\x1b.yarnam.hdfs.HdfsFileStatusR\x04stat\"n\n" +
+	"\x0fCompleteRequest\x12\x10\n" +
+	"\x03src\x18\x01 \x02(\tR\x03src\x12.\n" +
+	"\x04last\x18\x03 \x01(\v2\x1a.yarnam.hdfs.ExtendedBlockR\x04last\x12\x19\n" +
 	"\x06fileId\x18\x04 \x01(\x04:\x010R\x06fileId\"*\n" +
 	"\x10CompleteResponse\x12\x16\n" +
 	"\x06result\x18\x01 \x02(\bR\x06result\"?\n" +
@@ -1984,12 +2288,10 @@ const file_yarnam_hdfs_proto_rawDesc = "" +
 	"\x03key\x18\x03 \x02(\fR\x03key\x12\x0e\n" +
 	"\x02iv\x18\x04 \x02(\fR\x02iv\x12\x18\n" +
 	"\akeyName\x18\x05 \x02(\tR\akeyName\x12*\n" +
-	"\x10ezKeyVersionName\x18\x06 \x02(\tR\x10ezKeyVersionName\"\x9d\x01\n" +
+	"\x10ezKeyVersionName\x18\x06 \x02(\tR\x10ezKeyVersionName\"\xb5\x01\n" +
 	"\x0fAddBlockRequest\x12\x10\n" +
-	"\x03src\x18\x01 \x02(\tR\x03src\x12\x1e\n" +
-	"\n" +
-	"clientName\x18\x02 \x02(\tR\n" +
-	"clientName\x12=\n" +
+	"\x03src\x18\x01 \x02(\tR\x03src\x126\n" +
+	"\bprevious\x18\x03 \x01(\v2\x1a.yarnam.hdfs.ExtendedBlockR\bprevious\x12=\n" +
 	"\fexcludeNodes\x18\x04 \x03(\v2\x19.yarnam.hdfs.DatanodeInfoR\fexcludeNodes\x12\x19\n" +
 	"\x06fileId\x18\x05 \x01(\x04:\x010R\x06fileId\"C\n" +
 	"\x10AddBlockResponse\x12/\n" +
@@ -1998,7 +2300,24 @@ const file_yarnam_hdfs_proto_rawDesc = "" +
 	"\x01b\x18\x01 \x02(\v2\x1a.yarnam.hdfs.ExtendedBlockR\x01b\x12\x10\n" +
 	"\x03src\x18\x02 \x02(\tR\x03src\x12\x16\n" +
 	"\x06holder\x18\x03 \x02(\tR\x06holder\x12\x19\n" +
-	"\x06fileId\x18\x04 \x01(\x04:\x010R\x06fileId\"\\\n" +
+	"\x06fileId\x18\x04 \x01(\x04:\x010R\x06fileId\"q\n" +
+	"\x1dUpdateBlockForPipelineRequest\x120\n" +
+	"\x05block\x18\x01 \x02(\v2\x1a.yarnam.hdfs.ExtendedBlockR\x05block\x12\x1e\n" +
+	"\n" +
+	"clientName\x18\x02 \x02(\tR\n" +
+	"clientName\"Q\n" +
+	"\x1eUpdateBlockForPipelineResponse\x12/\n" +
+	"\x05block\x18\x01 \x02(\v2\x19.yarnam.hdfs.LocatedBlockR\x05block\"\xfc\x01\n" +
+	"\x15UpdatePipelineRequest\x12\x1e\n" +
+	"\n" +
+	"clientName\x18\x01 \x02(\tR\n" +
+	"clientName\x126\n" +
+	"\boldBlock\x18\x02 \x02(\v2\x1a.yarnam.hdfs.ExtendedBlockR\boldBlock\x126\n" +
+	"\bnewBlock\x18\x03 \x02(\v2\x1a.yarnam.hdfs.ExtendedBlockR\bnewBlock\x123\n" +
+	"\bnewNodes\x18\x04 \x03(\v2\x17.yarnam.hdfs.DatanodeIDR\bnewNodes\x12\x1e\n" +
+	"\n" +
+	"storageIDs\x18\x05 \x03(\tR\n" +
+	"storageIDs\"\\\n" +
 	"\x18GetBlockLocationsRequest\x12\x10\n" +
 	"\x03src\x18\x01 \x02(\tR\x03src\x12\x16\n" +
 	"\x06offset\x18\x02 \x02(\x04R\x06offset\x12\x16\n" +
@@ -2096,73 +2415,85 @@ func file_yarnam_hdfs_proto_rawDescGZIP() []byte {
 }
 
 var file_yarnam_hdfs_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_yarnam_hdfs_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_yarnam_hdfs_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_yarnam_hdfs_proto_goTypes = []any{
-	(CipherSuite)(0),                     // 0: yarnam.hdfs.CipherSuite
-	(CryptoProtocolVersion)(0),           // 1: yarnam.hdfs.CryptoProtocolVersion
-	(StorageType)(0),                     // 2: yarnam.hdfs.StorageType
-	(DatanodeInfo_AdminState)(0),         // 3: yarnam.hdfs.DatanodeInfo.AdminState
-	(*GetServerDefaultsResponse)(nil),    // 4: yarnam.hdfs.GetServerDefaultsResponse
-	(*FsServerDefaults)(nil),             // 5: yarnam.hdfs.FsServerDefaults
-	(*GetDataEncryptionKeyResponse)(nil), // 6: yarnam.hdfs.GetDataEncryptionKeyResponse
-	(*DataEncryptionKey)(nil),            // 7: yarnam.hdfs.DataEncryptionKey
-	(*GetFileInfoResponse)(nil),          // 8: yarnam.hdfs.GetFileInfoResponse
-	(*CreateRequest)(nil),                // 9: yarnam.hdfs.CreateRequest
-	(*CreateResponse)(nil),               // 10: yarnam.hdfs.CreateResponse
-	(*AppendResponse)(nil),               // 11: yarnam.hdfs.AppendResponse
-	(*CompleteRequest)(nil),              // 12: yarnam.hdfs.CompleteRequest
-	(*CompleteResponse)(nil),             // 13: yarnam.hdfs.CompleteResponse
-	(*DeleteRequest)(nil),                // 14: yarnam.hdfs.DeleteRequest
-	(*HdfsFileStatus)(nil),               // 15: yarnam.hdfs.HdfsFileStatus
-	(*FileEncryptionInfo)(nil),           // 16: yarnam.hdfs.FileEncryptionInfo
-	(*AddBlockRequest)(nil),              // 17: yarnam.hdfs.AddBlockRequest
-	(*AddBlockResponse)(nil),             // 18: yarnam.hdfs.AddBlockResponse
-	(*AbandonBlockRequest)(nil),          // 19: yarnam.hdfs.AbandonBlockRequest
-	(*GetBlockLocationsRequest)(nil),     // 20: yarnam.hdfs.GetBlockLocationsRequest
-	(*GetBlockLocationsResponse)(nil),    // 21: yarnam.hdfs.GetBlockLocationsResponse
-	(*LocatedBlocks)(nil),                // 22: yarnam.hdfs.LocatedBlocks
-	(*LocatedBlock)(nil),                 // 23: yarnam.hdfs.LocatedBlock
-	(*ExtendedBlock)(nil),                // 24: yarnam.hdfs.ExtendedBlock
-	(*ErasureCodingPolicy)(nil),          // 25: yarnam.hdfs.ErasureCodingPolicy
-	(*ECSchema)(nil),                     // 26: yarnam.hdfs.ECSchema
-	(*DatanodeInfo)(nil),                 // 27: yarnam.hdfs.DatanodeInfo
-	(*DatanodeID)(nil),                   // 28: yarnam.hdfs.DatanodeID
-	(*GetEZForPathRequest)(nil),          // 29: yarnam.hdfs.GetEZForPathRequest
-	(*GetEZForPathResponse)(nil),         // 30: yarnam.hdfs.GetEZForPathResponse
-	(*EncryptionZone)(nil),               // 31: yarnam.hdfs.EncryptionZone
-	(*Token)(nil),                        // 32: yarnam.Token
+	(CipherSuite)(0),                       // 0: yarnam.hdfs.CipherSuite
+	(CryptoProtocolVersion)(0),             // 1: yarnam.hdfs.CryptoProtocolVersion
+	(StorageType)(0),                       // 2: yarnam.hdfs.StorageType
+	(DatanodeInfo_AdminState)(0),           // 3: yarnam.hdfs.DatanodeInfo.AdminState
+	(*GetServerDefaultsResponse)(nil),      // 4: yarnam.hdfs.GetServerDefaultsResponse
+	(*FsServerDefaults)(nil),               // 5: yarnam.hdfs.FsServerDefaults
+	(*GetDataEncryptionKeyResponse)(nil),   // 6: yarnam.hdfs.GetDataEncryptionKeyResponse
+	(*DataEncryptionKey)(nil),              // 7: yarnam.hdfs.DataEncryptionKey
+	(*GetFileInfoRequest)(nil),             // 8: yarnam.hdfs.GetFileInfoRequest
+	(*GetFileInfoResponse)(nil),            // 9: yarnam.hdfs.GetFileInfoResponse
+	(*CreateRequest)(nil),                  // 10: yarnam.hdfs.CreateRequest
+	(*CreateResponse)(nil),                 // 11: yarnam.hdfs.CreateResponse
+	(*AppendRequest)(nil),                  // 12: yarnam.hdfs.AppendRequest
+	(*AppendResponse)(nil),                 // 13: yarnam.hdfs.AppendResponse
+	(*CompleteRequest)(nil),                // 14: yarnam.hdfs.CompleteRequest
+	(*CompleteResponse)(nil),               // 15: yarnam.hdfs.CompleteResponse
+	(*DeleteRequest)(nil),                  // 16: yarnam.hdfs.DeleteRequest
+	(*HdfsFileStatus)(nil),                 // 17: yarnam.hdfs.HdfsFileStatus
+	(*FileEncryptionInfo)(nil),             // 18: yarnam.hdfs.FileEncryptionInfo
+	(*AddBlockRequest)(nil),                // 19: yarnam.hdfs.AddBlockRequest
+	(*AddBlockResponse)(nil),               // 20: yarnam.hdfs.AddBlockResponse
+	(*AbandonBlockRequest)(nil),            // 21: yarnam.hdfs.AbandonBlockRequest
+	(*UpdateBlockForPipelineRequest)(nil),  // 22: yarnam.hdfs.UpdateBlockForPipelineRequest
+	(*UpdateBlockForPipelineResponse)(nil), // 23: yarnam.hdfs.UpdateBlockForPipelineResponse
+	(*UpdatePipelineRequest)(nil),          // 24: yarnam.hdfs.UpdatePipelineRequest
+	(*GetBlockLocationsRequest)(nil),       // 25: yarnam.hdfs.GetBlockLocationsRequest
+	(*GetBlockLocationsResponse)(nil),      // 26: yarnam.hdfs.GetBlockLocationsResponse
+	(*LocatedBlocks)(nil),                  // 27: yarnam.hdfs.LocatedBlocks
+	(*LocatedBlock)(nil),                   // 28: yarnam.hdfs.LocatedBlock
+	(*ExtendedBlock)(nil),                  // 29: yarnam.hdfs.ExtendedBlock
+	(*ErasureCodingPolicy)(nil),            // 30: yarnam.hdfs.ErasureCodingPolicy
+	(*ECSchema)(nil),                       // 31: yarnam.hdfs.ECSchema
+	(*DatanodeInfo)(nil),                   // 32: yarnam.hdfs.DatanodeInfo
+	(*DatanodeID)(nil),                     // 33: yarnam.hdfs.DatanodeID
+	(*GetEZForPathRequest)(nil),            // 34: yarnam.hdfs.GetEZForPathRequest
+	(*GetEZForPathResponse)(nil),           // 35: yarnam.hdfs.GetEZForPathResponse
+	(*EncryptionZone)(nil),                 // 36: yarnam.hdfs.EncryptionZone
+	(*Token)(nil),                          // 37: yarnam.Token
 }
 var file_yarnam_hdfs_proto_depIdxs = []int32{
 	5,  // 0: yarnam.hdfs.GetServerDefaultsResponse.serverDefaults:type_name -> yarnam.hdfs.FsServerDefaults
 	7,  // 1: yarnam.hdfs.GetDataEncryptionKeyResponse.dataEncryptionKey:type_name -> yarnam.hdfs.DataEncryptionKey
-	15, // 2: yarnam.hdfs.GetFileInfoResponse.fs:type_name -> yarnam.hdfs.HdfsFileStatus
-	15, // 3: yarnam.hdfs.CreateResponse.fs:type_name -> yarnam.hdfs.HdfsFileStatus
-	23, // 4: yarnam.hdfs.AppendResponse.block:type_name -> yarnam.hdfs.LocatedBlock
-	15, // 5: yarnam.hdfs.AppendResponse.stat:type_name -> yarnam.hdfs.HdfsFileStatus
-	16, // 6: yarnam.hdfs.HdfsFileStatus.fileEncryptionInfo:type_name -> yarnam.hdfs.FileEncryptionInfo
-	0,  // 7: yarnam.hdfs.FileEncryptionInfo.suite:type_name -> yarnam.hdfs.CipherSuite
-	1,  // 8: yarnam.hdfs.FileEncryptionInfo.cryptoProtocolVersion:type_name -> yarnam.hdfs.CryptoProtocolVersion
-	27, // 9: yarnam.hdfs.AddBlockRequest.excludeNodes:type_name -> yarnam.hdfs.DatanodeInfo
-	23, // 10: yarnam.hdfs.AddBlockResponse.block:type_name -> yarnam.hdfs.LocatedBlock
-	24, // 11: yarnam.hdfs.AbandonBlockRequest.b:type_name -> yarnam.hdfs.ExtendedBlock
-	22, // 12: yarnam.hdfs.GetBlockLocationsResponse.locations:type_name -> yarnam.hdfs.LocatedBlocks
-	23, // 13: yarnam.hdfs.LocatedBlocks.blocks:type_name -> yarnam.hdfs.LocatedBlock
-	23, // 14: yarnam.hdfs.LocatedBlocks.lastBlock:type_name -> yarnam.hdfs.LocatedBlock
-	16, // 15: yarnam.hdfs.LocatedBlocks.fileEncryptionInfo:type_name -> yarnam.hdfs.FileEncryptionInfo
-	25, // 16: yarnam.hdfs.LocatedBlocks.ecPolicy:type_name -> yarnam.hdfs.ErasureCodingPolicy
-	24, // 17: yarnam.hdfs.LocatedBlock.b:type_name -> yarnam.hdfs.ExtendedBlock
-	27, // 18: yarnam.hdfs.LocatedBlock.locs:type_name -> yarnam.hdfs.DatanodeInfo
-	32, // 19: yarnam.hdfs.LocatedBlock.blockToken:type_name -> yarnam.Token
-	2,  // 20: yarnam.hdfs.LocatedBlock.storageTypes:type_name -> yarnam.hdfs.StorageType
-	32, // 21: yarnam.hdfs.LocatedBlock.blockTokens:type_name -> yarnam.Token
-	26, // 22: yarnam.hdfs.ErasureCodingPolicy.schema:type_name -> yarnam.hdfs.ECSchema
-	28, // 23: yarnam.hdfs.DatanodeInfo.id:type_name -> yarnam.hdfs.DatanodeID
-	31, // 24: yarnam.hdfs.GetEZForPathResponse.zone:type_name -> yarnam.hdfs.EncryptionZone
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	17, // 2: yarnam.hdfs.GetFileInfoResponse.fs:type_name -> yarnam.hdfs.HdfsFileStatus
+	17, // 3: yarnam.hdfs.CreateResponse.fs:type_name -> yarnam.hdfs.HdfsFileStatus
+	28, // 4: yarnam.hdfs.AppendResponse.block:type_name -> yarnam.hdfs.LocatedBlock
+	17, // 5: yarnam.hdfs.AppendResponse.stat:type_name -> yarnam.hdfs.HdfsFileStatus
+	29, // 6: yarnam.hdfs.CompleteRequest.last:type_name -> yarnam.hdfs.ExtendedBlock
+	18, // 7: yarnam.hdfs.HdfsFileStatus.fileEncryptionInfo:type_name -> yarnam.hdfs.FileEncryptionInfo
+	0,  // 8: yarnam.hdfs.FileEncryptionInfo.suite:type_name -> yarnam.hdfs.CipherSuite
+	1,  // 9: yarnam.hdfs.FileEncryptionInfo.cryptoProtocolVersion:type_name -> yarnam.hdfs.CryptoProtocolVersion
+	29, // 10: yarnam.hdfs.AddBlockRequest.previous:type_name -> yarnam.hdfs.ExtendedBlock
+	32, // 11: yarnam.hdfs.AddBlockRequest.excludeNodes:type_name -> yarnam.hdfs.DatanodeInfo
+	28, // 12: yarnam.hdfs.AddBlockResponse.block:type_name -> yarnam.hdfs.LocatedBlock
+	29, // 13: yarnam.hdfs.AbandonBlockRequest.b:type_name -> yarnam.hdfs.ExtendedBlock
+	29, // 14: yarnam.hdfs.UpdateBlockForPipelineRequest.block:type_name -> yarnam.hdfs.ExtendedBlock
+	28, // 15: yarnam.hdfs.UpdateBlockForPipelineResponse.block:type_name -> yarnam.hdfs.LocatedBlock
+	29, // 16: yarnam.hdfs.UpdatePipelineRequest.oldBlock:type_name -> yarnam.hdfs.ExtendedBlock
+	29, // 17: yarnam.hdfs.UpdatePipelineRequest.newBlock:type_name -> yarnam.hdfs.ExtendedBlock
+	33, // 18: yarnam.hdfs.UpdatePipelineRequest.newNodes:type_name -> yarnam.hdfs.DatanodeID
+	27, // 19: yarnam.hdfs.GetBlockLocationsResponse.locations:type_name -> yarnam.hdfs.LocatedBlocks
+	28, // 20: yarnam.hdfs.LocatedBlocks.blocks:type_name -> yarnam.hdfs.LocatedBlock
+	28, // 21: yarnam.hdfs.LocatedBlocks.lastBlock:type_name -> yarnam.hdfs.LocatedBlock
+	18, // 22: yarnam.hdfs.LocatedBlocks.fileEncryptionInfo:type_name -> yarnam.hdfs.FileEncryptionInfo
+	30, // 23: yarnam.hdfs.LocatedBlocks.ecPolicy:type_name -> yarnam.hdfs.ErasureCodingPolicy
+	29, // 24: yarnam.hdfs.LocatedBlock.b:type_name -> yarnam.hdfs.ExtendedBlock
+	32, // 25: yarnam.hdfs.LocatedBlock.locs:type_name -> yarnam.hdfs.DatanodeInfo
+	37, // 26: yarnam.hdfs.LocatedBlock.blockToken:type_name -> yarnam.Token
+	2,  // 27: yarnam.hdfs.LocatedBlock.storageTypes:type_name -> yarnam.hdfs.StorageType
+	37, // 28: yarnam.hdfs.LocatedBlock.blockTokens:type_name -> yarnam.Token
+	31, // 29: yarnam.hdfs.ErasureCodingPolicy.schema:type_name -> yarnam.hdfs.ECSchema
+	33, // 30: yarnam.hdfs.DatanodeInfo.id:type_name -> yarnam.hdfs.DatanodeID
+	36, // 31: yarnam.hdfs.GetEZForPathResponse.zone:type_name -> yarnam.hdfs.EncryptionZone
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_yarnam_hdfs_proto_init() }
@@ -2177,7 +2508,7 @@ func file_yarnam_hdfs_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnam_hdfs_proto_rawDesc), len(file_yarnam_hdfs_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   28,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

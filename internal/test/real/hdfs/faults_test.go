@@ -17,19 +17,27 @@ import (
 )
 
 // rideOut strikes a cluster on which a log is being written and a job is running. Once repair has
-// returned, the log must go on and have lost nothing, an upload that began in between must succeed, and
-// the job must finish in its first attempt. root is the URL of the file system, or empty for the default.
+// returned, the log must go on and have lost nothing, an upload that began in between and a
+// stream that began before must succeed, and the job must finish in its first attempt. root is the URL of
+// the file system, or empty for the default.
 func rideOut(t *testing.T, c *hadoop.Cluster, root string, strike, repair func()) {
 	ctx, files, stager, dir := bounded(t), connect(t, c), connect(t, c), root+"/tmp/"+t.Name()
 	check(t, changelog.Create(ctx, stager, dir))
-	j := amcrash.Start(ctx, t, c, dial(t, c, c.User()), rm.Spec{StagingDir: dir})
+	j := amcrash.Start(ctx, t, c, client{}.dialer(t, c), rm.Spec{StagingDir: dir})
 	writer, _ := count(ctx, t, files, dir, 1)
 	writer.advance(ctx, t, 10)
+	content := randomBytes(1 << 20)
+	stream := must(connect(t, c).Create(ctx, dir+"-stream"))(t)
+	defer stream.Abort()
+	must(stream.Write(bytes.Repeat(content, 2)))(t)
 
 	strike()
 	j.Proceed(t)
-	content := randomBytes(1 << 20)
 	var upload errgroup.Group
+	upload.Go(func() error {
+		_, err := stream.Write(content)
+		return errors.Join(err, stream.Close())
+	})
 	upload.Go(func() error {
 		r, err := stager.StageBytes(ctx, dir, "file", content)
 		if err == nil {
@@ -45,6 +53,7 @@ func rideOut(t *testing.T, c *hadoop.Cluster, root string, strike, repair func()
 
 	writer.advance(ctx, t, 10)
 	check(t, upload.Wait())
+	wantContent(ctx, t, files, dir+"-stream", bytes.Repeat(content, 3))
 	writer = writer.takeOver(ctx, t, connect(t, c), dir, 2) // knows nothing of the fault
 	writer.advance(ctx, t, 10)
 	writer.stop()
@@ -64,7 +73,7 @@ func testDatanodeHung(t *testing.T, c *hadoop.Cluster) {
 // NameNode by its address and so has none to fail over to. The other waits less long than the outage lasts.
 func testNameNodeOutage(t *testing.T, c *hadoop.Cluster) {
 	ctx := bounded(t)
-	impatient := amcrash.Start(ctx, t, c, dial(t, c, c.User()), rm.Spec{StagingDir: "/tmp/outage", Args: []string{"10s"}})
+	impatient := amcrash.Start(ctx, t, c, client{}.dialer(t, c), rm.Spec{StagingDir: "/tmp/outage", Args: []string{"10s"}})
 	strike := func() {
 		c.Kill(t, hadoop.NN1)
 		impatient.Touch(t, "go-early-0") // an exit to commit

@@ -74,10 +74,10 @@ func testFiles(t *testing.T, c *hadoop.Cluster) {
 			t.Errorf("read %q, want %q", got, content)
 		}
 	}
-	if _, err := connectAs(t, c, "stranger").ReadFile(ctx, "/tmp/files/a/b"); !errors.Is(err, fs.ErrPermission) || !strings.Contains(err.Error(), "user=stranger") {
+	if _, err := (client{user: "stranger"}).connect(t, c).ReadFile(ctx, "/tmp/files/a/b"); !errors.Is(err, fs.ErrPermission) || !strings.Contains(err.Error(), "user=stranger") {
 		t.Errorf("another user's read: %v", err)
 	}
-	if _, err := changelog.Open(ctx, connectAs(t, c, "stranger"), "/tmp/files/a", changelog.Options{}); !errors.Is(err, fs.ErrPermission) {
+	if _, err := changelog.Open(ctx, (client{user: "stranger"}).connect(t, c), "/tmp/files/a", changelog.Options{}); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("another user's Open: %v", err)
 	}
 	for _, name := range []string{"/tmp/files/a/b", "/tmp/files/none"} {
@@ -114,50 +114,13 @@ func testOwnClient(t *testing.T, c *hadoop.Cluster) {
 	}
 }
 
-func wantUnsupported(t *testing.T, err error, words ...string) {
-	t.Helper()
-	if !errors.Is(err, errors.ErrUnsupported) {
-		t.Fatalf("got %v, want ErrUnsupported", err)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			t.Errorf("%q does not say %q", err, word)
-		}
-	}
-}
-
-func testErasureCoding(t *testing.T, c *hadoop.Cluster) {
-	ctx, files := bounded(t), connect(t, c)
-	check(t, changelog.Create(ctx, files, "/tmp/striped/old"))
-	stripe := c.SuperuserJava(t, "org.apache.hadoop.hdfs.tools.ECAdmin", "-setPolicy", "-path", "/tmp/striped", "-policy", "RS-6-3-1024k")
-	if !hadoop.Has(hadoop.ErasureCoding) {
-		if out, _ := stripe.CombinedOutput(); !strings.Contains(string(out), "Could not find or load main class") {
-			t.Errorf("this release should lack erasure coding, and its tool says: %s", out)
-		}
-		check(t, changelog.Create(ctx, files, "/tmp/striped/new"))
-		return
-	}
-	hadoop.Output(t, stripe)
-
-	wantUnsupported(t, changelog.Create(ctx, files, "/tmp/striped/new"), "/tmp/striped/new", "erasure coding")
-	_, err := changelog.Open(ctx, files, "/tmp/striped/old", changelog.Options{})
-	wantUnsupported(t, err, "/tmp/striped/old", "erasure coding")
-
-	// Staged files are replicated whatever the directory's policy. Three datanodes could not hold stripes.
-	r := must(files.StageBytes(ctx, "/tmp/striped", "file", []byte("plain")))(t)
-	if got := must(files.ReadFile(ctx, r.URL))(t); string(got) != "plain" {
-		t.Errorf("read %q", got)
-	}
-}
-
-func testEncryptionZone(t *testing.T, c *hadoop.Cluster) {
+// testZoneWithoutKMS has a key provider that only Java can use.
+func testZoneWithoutKMS(t *testing.T, c *hadoop.Cluster) {
 	ctx, files := bounded(t), connect(t, c)
 	check(t, files.MkdirAll(ctx, "/tmp/zone"))
-	hadoop.Output(t, c.SuperuserJava(t, "org.apache.hadoop.hdfs.tools.CryptoAdmin", "-createZone", "-keyName", "zone", "-path", "/tmp/zone"))
+	c.CreateZone(t, "/tmp/zone", "zone")
 
-	wantUnsupported(t, changelog.Create(ctx, files, "/tmp/zone/log"), "/tmp/zone/log", "encryption zone")
-	_, err := changelog.Open(ctx, files, "/tmp/zone/log", changelog.Options{})
-	wantUnsupported(t, err, "/tmp/zone/log", "encryption zone")
-	_, err = files.StageBytes(ctx, "/tmp/zone", "file", []byte("secret"))
-	wantUnsupported(t, err, "/tmp/zone", "encryption zone")
+	wantFailure(t, changelog.Create(ctx, files, "/tmp/zone/log"), errors.ErrUnsupported, "/tmp/zone/log", "encryption zone", "jceks")
+	_, err := files.StageBytes(ctx, "/tmp/zone", "file", []byte("secret"))
+	wantFailure(t, err, errors.ErrUnsupported, "/tmp/zone", "encryption zone", "jceks")
 }

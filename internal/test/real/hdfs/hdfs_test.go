@@ -3,9 +3,13 @@
 package hdfs
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -47,8 +51,13 @@ func TestHDFS(t *testing.T) {
 			{"Staging", testStaging},
 			{"Files", testFiles},
 			{"OwnClient", testOwnClient},
-			{"ErasureCoding", testErasureCoding},
-			{"EncryptionZone", testEncryptionZone},
+			{"Streams", testStreams},
+			{"OpenFile", testOpenFile},
+			{"ReplacedWhileRead", testReplacedWhileRead},
+			{"BrokenPipelines", testBrokenPipelines},
+			{"FirstCause", testFirstCause},
+			{"ProtectionWithoutKerberos", testProtectionWithoutKerberos},
+			{"ZoneWithoutKMS", testZoneWithoutKMS},
 		} {
 			t.Run(test.name, func(t *testing.T) {
 				t.Parallel()
@@ -117,18 +126,35 @@ func await(ctx context.Context, t *testing.T, what string, done func() bool) {
 	}
 }
 
-// dial returns a dialer that acts as user, and whose own retries are far shorter than a restart.
-func dial(t *testing.T, c *hadoop.Cluster, user string) *rpc.Dialer {
-	site := must(conf.LoadDir(c.ConfDir()))(t).With(map[string]string{
-		"ipc.client.connect.max.retries": "1",
-	})
-	return must(rpc.NewDialer(rpc.Options{Config: site, Credentials: rpc.NewCredentials(user), Getenv: c.Getenv}))(t)
+func wantFailure(t *testing.T, err, want error, words ...string) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Fatalf("got %v, want %v", err, want)
+	}
+	for _, word := range words {
+		if !strings.Contains(err.Error(), word) {
+			t.Errorf("%q does not say %q", err, word)
+		}
+	}
 }
 
-func connect(t *testing.T, c *hadoop.Cluster) *dfs.FS { return connectAs(t, c, c.User()) }
+// A client is what sets one test's client apart. The zero value is the cluster's ordinary user.
+type client struct {
+	user string
+	site map[string]string
+	dial func(ctx context.Context, network, address string) (net.Conn, error)
+}
 
-func connectAs(t *testing.T, c *hadoop.Cluster, user string) *dfs.FS {
-	files := must(dfs.New(dial(t, c, user)))(t)
+// dialer returns a dialer whose own retries are far shorter than a restart.
+func (cl client) dialer(t *testing.T, c *hadoop.Cluster) *rpc.Dialer {
+	site := must(conf.LoadDir(c.ConfDir()))(t).With(map[string]string{"ipc.client.connect.max.retries": "1"}).With(cl.site)
+	return must(rpc.NewDialer(rpc.Options{Config: site, Credentials: rpc.NewCredentials(cmp.Or(cl.user, c.User())), Getenv: c.Getenv, Dial: cl.dial}))(t)
+}
+
+func (cl client) connect(t *testing.T, c *hadoop.Cluster) *dfs.FS {
+	files := must(dfs.New(cl.dialer(t, c)))(t)
 	t.Cleanup(func() { _ = files.Close() })
 	return files
 }
+
+func connect(t *testing.T, c *hadoop.Cluster) *dfs.FS { return client{}.connect(t, c) }

@@ -90,7 +90,7 @@ func testConformance(t *testing.T, c *hadoop.Cluster) {
 	files := connect(t, c)
 	root := must(files.Resolve("/tmp/conformance"))(t)
 	conformance.Run(t, conformance.Backend{Dir: root, Dialer: func(t *testing.T, hook storetest.Hook) *rpc.Dialer {
-		return storetest.Dialer(dial(t, c, c.User()), nil, hook)
+		return storetest.Dialer(client{}.dialer(t, c), nil, hook)
 	}})
 
 	const dir = "/tmp/conformance/Takeovers"

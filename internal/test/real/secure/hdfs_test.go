@@ -13,7 +13,9 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 
 	"github.com/yarnam/yarnam/internal/auth/delegation"
+	"github.com/yarnam/yarnam/internal/test/amcrash"
 	"github.com/yarnam/yarnam/internal/test/hadoop"
+	"github.com/yarnam/yarnam/rm"
 	"github.com/yarnam/yarnam/rpc"
 )
 
@@ -97,6 +99,12 @@ func testDataTransfer(t *testing.T, u user) {
 			wantText(t, fmt.Sprint(err), transferKey)
 		})
 	}
+}
+
+// testJobInZone needs a KMS token for the node, for both attempts of the AM, and for a task.
+func testJobInZone(t *testing.T, u user) {
+	u.cluster.CreateZone(t, "/user/"+u.name, hadoop.ZoneKey)
+	amcrash.Run(within(t), t, u.cluster, u.dialer(t, nil, rpc.Options{}), rm.Spec{})
 }
 
 // testUserNames covers proxy users, and principals that the site renames.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/yarnam/yarnam/internal/test/amcrash"
 	"github.com/yarnam/yarnam/internal/test/hadoop"
 )
 
@@ -29,6 +30,10 @@ func TestEveryLevel(t *testing.T) {
 	for i, level := range levels() {
 		opts.DaemonSite[hadoop.DN(i+1)] = settings{transferKey: level}
 	}
+	if hadoop.Has(hadoop.StandaloneKMS) {
+		opts.KeyServers = 1
+	}
+	hadoop.Build(t, amcrash.Package)
 	c := use(t, opts)
 	alice, bob := newUser(t, c, "alice"), newUser(t, c, "bob")
 
@@ -42,6 +47,9 @@ func TestEveryLevel(t *testing.T) {
 	}
 	parallel(t, "HDFS", func(t *testing.T) { testHDFS(t, alice) })
 	parallel(t, "data transfer", func(t *testing.T) { testDataTransfer(t, alice) })
+	if opts.KeyServers > 0 {
+		parallel(t, "a home in a zone", func(t *testing.T) { testJobInZone(t, newUser(t, c, "zoe")) })
+	}
 	parallel(t, "server principal", func(t *testing.T) { testServerPrincipal(t, alice) })
 	parallel(t, "tampering", func(t *testing.T) { testTampering(t, alice) })
 	parallel(t, "remedies", func(t *testing.T) { testRemedies(t, alice) })

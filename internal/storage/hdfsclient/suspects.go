@@ -1,14 +1,13 @@
-package store
+package hdfsclient
 
 import (
 	"cmp"
 	"maps"
-	"net"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
+	"github.com/yarnam/yarnam/internal/storage/datanode"
 	"github.com/yarnam/yarnam/internal/wire/pb"
 )
 
@@ -20,7 +19,7 @@ const (
 	maxFailures = 64
 )
 
-// suspects finds the datanodes that break write pipelines. A failure does not tell which node of its
+// suspects finds the datanodes that break write pipelines. A time-out does not tell which node of its
 // pipeline was at fault, so suspects excludes a few nodes that together explain all recent failures. If
 // that guess is wrong, the next pipeline fails and refutes it. The zero value is ready.
 type suspects struct {
@@ -33,7 +32,7 @@ type failure struct {
 	time     time.Time
 }
 
-// report notes that a pipeline has failed.
+// report notes that one of some nodes has failed.
 func (s *suspects) report(pipeline []*pb.DatanodeInfo) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -59,8 +58,9 @@ func (s *suspects) excluded() []*pb.DatanodeInfo {
 	involved := map[string][]int{}             // the failures of each node
 	excludedOf := make([]int, len(s.failures)) // how many nodes of each failure are excluded
 	for i, f := range s.failures {
-		for j, address := range addressesOf(f.pipeline) {
-			nodes[address] = f.pipeline[j]
+		for _, node := range f.pipeline {
+			address := datanode.Address(node)
+			nodes[address] = node
 			involved[address] = append(involved[address], i)
 			excludedOf[i]++
 		}
@@ -77,12 +77,4 @@ func (s *suspects) excluded() []*pb.DatanodeInfo {
 		}
 	}
 	return slices.Collect(maps.Values(nodes))
-}
-
-func addressesOf(nodes []*pb.DatanodeInfo) []string {
-	addresses := make([]string, len(nodes))
-	for i, node := range nodes {
-		addresses[i] = net.JoinHostPort(node.GetId().GetIpAddr(), strconv.Itoa(int(node.GetId().GetXferPort())))
-	}
-	return addresses
 }

@@ -1,4 +1,4 @@
-package store
+package hdfsclient
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/yarnam/yarnam/internal/storage/datanode"
 	"github.com/yarnam/yarnam/internal/wire/pb"
 )
 
@@ -14,6 +15,13 @@ func datanodes(ports ...uint32) (nodes []*pb.DatanodeInfo) {
 		nodes = append(nodes, &pb.DatanodeInfo{Id: &pb.DatanodeID{IpAddr: new("127.0.0.1"), XferPort: &port}})
 	}
 	return nodes
+}
+
+func addressesOf(nodes []*pb.DatanodeInfo) (addresses []string) {
+	for _, node := range nodes {
+		addresses = append(addresses, datanode.Address(node))
+	}
+	return addresses
 }
 
 // For each set of dead nodes among three, the search must end soon, with just those excluded.

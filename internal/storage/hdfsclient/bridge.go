@@ -1,11 +1,10 @@
-package store
+package hdfsclient
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
-	"net"
-	"time"
+	"io/fs"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -14,13 +13,14 @@ import (
 	"github.com/yarnam/yarnam/rpc"
 )
 
-// A bridge is what the HDFS library takes for its connection to the NameNode. It turns each request that
+// A bridge is what the library takes for its connection to the NameNode. It turns each request that
 // is written to it into a function call, and has the result ready to be read. So package rpc does the
-// authentication, wrapping, retries and failover. The HDFS library's own token login does not work, and
+// authentication, wrapping, retries and failover. The library's own token login does not work, and
 // its Kerberos login does not encrypt requests.
 //
-// The HDFS library writes one whole frame at a time, and reads the reply before it writes the next.
+// The library writes one whole frame at a time, and reads the reply before it writes the next.
 type bridge struct {
+	placeless
 	call  func(method string, request []byte) ([]byte, error)
 	reply bytes.Reader
 	err   error // in place of the reply
@@ -69,7 +69,12 @@ func replyFrame(callID int32, result []byte, failure error) ([]byte, error) {
 		return ipc.AppendFrame(nil, header, protowire.AppendBytes(nil, result))
 	}
 	remote, ok := errors.AsType[*rpc.RemoteError](failure)
-	if !ok {
+	switch {
+	case errors.Is(failure, errZone) && errors.Is(failure, fs.ErrPermission):
+		remote = &rpc.RemoteError{Class: "org.apache.hadoop.security.AccessControlException", Message: failure.Error()}
+	case errors.Is(failure, errZone), errors.Is(failure, ErrDatanode): // or the library would shun the NameNode for a while
+		remote = &rpc.RemoteError{Class: failure.Error(), Message: failure.Error()} // its errors show only the class
+	case !ok:
 		return nil, failure
 	}
 	header.Status = pb.RpcResponseHeader_ERROR.Enum()
@@ -77,9 +82,4 @@ func replyFrame(callID int32, result []byte, failure error) ([]byte, error) {
 	return ipc.AppendFrame(nil, header, nil)
 }
 
-func (*bridge) Close() error                     { return nil }
-func (*bridge) LocalAddr() net.Addr              { return &net.TCPAddr{} }
-func (*bridge) RemoteAddr() net.Addr             { return &net.TCPAddr{} }
-func (*bridge) SetDeadline(time.Time) error      { return nil }
-func (*bridge) SetReadDeadline(time.Time) error  { return nil }
-func (*bridge) SetWriteDeadline(time.Time) error { return nil }
+func (*bridge) Close() error { return nil }
