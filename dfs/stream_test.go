@@ -68,7 +68,7 @@ func TestStreamInAndOut(t *testing.T) {
 			offset, got := random.IntN(len(content)+50_000), make([]byte, 1+random.IntN(100_000))
 			n, err := r.ReadAt(got, int64(offset))
 			want := content[min(offset, len(content)):min(offset+len(got), len(content))]
-			if !bytes.Equal(got[:n], want) || err != nil && err != io.EOF || n < len(got) && err == nil {
+			if !bytes.Equal(got[:n], want) || err != nil && err != io.EOF || n < len(got) && err == nil { //nolint:errorlint // As io.Reader has it.
 				t.Fatalf("%d bytes at %d: got %d, %v", len(got), offset, n, err)
 			}
 		}

@@ -121,7 +121,8 @@ func (r *reader) seek(c *hdfs.Client) error {
 		return errReplaced
 	}
 	r.id, r.size, r.file = status.GetFileId(), max(r.size, file.Stat().Size()), file
-	if _, err := file.Read(nil); err != nil && err != io.EOF { // gets the blocks, and the length of a file that is still open
+	// Reading nothing gets the blocks, and the length of a file that is still open.
+	if _, err := file.Read(nil); err != nil && err != io.EOF { //nolint:errorlint // As io.Reader has it.
 		return err
 	}
 	if _, err := file.Seek(r.offset, io.SeekStart); err != nil { // past the end
@@ -133,7 +134,7 @@ func (r *reader) seek(c *hdfs.Client) error {
 func (r *reader) Read(p []byte) (n int, _ error) {
 	for r.err == nil && n == 0 && len(p) > 0 {
 		n, r.err = r.read(p)
-		if r.err != nil && r.err != io.EOF && r.session != nil && r.offset > r.opened && r.ctx.Err() == nil {
+		if r.err != nil && r.err != io.EOF && r.session != nil && r.offset > r.opened && r.ctx.Err() == nil { //nolint:errorlint // As io.Reader has it.
 			_ = r.Close()
 			if err := r.open(); err != nil {
 				r.err = fmt.Errorf("%w; on opening the file again: %w", r.err, err)
