@@ -29,7 +29,7 @@ var (
 	// ErrInUse means that a name stands for a map that still runs, or for another item that has not ended.
 	ErrInUse = core.ErrOpen
 	// ErrNoWorkers ends a pool that has no worker, if the cluster refuses its request or four workers
-	// in a row end before they are ready.
+	// in a row end before they are ready. A pool that has worked before tries for about five minutes.
 	ErrNoWorkers = core.ErrNoWorkers
 	// ErrStopped means that [Pool.Stop] has been called.
 	ErrStopped = errors.New("the pool is stopped")

@@ -118,6 +118,26 @@ func TestWorkersThatCannotStartEndThePool(t *testing.T) {
 	})
 }
 
+func TestAPoolThatHasWorkedOutlastsFailingStarts(t *testing.T) {
+	inWorld(t, func(w *world) {
+		var broken atomic.Bool
+		w.worker.Setup = func(context.Context) error {
+			if broken.Load() {
+				return errors.New("an outage")
+			}
+			return nil
+		}
+		square, p := w.sleeper(always(0)), w.start(pool.Spec{})
+		w.must(errorOf(w, submit(w, square, p, "before", 1)))
+		time.Sleep(time.Minute) // the worker is given back
+		broken.Store(true)
+		item := submit(w, square, p, "during", 1)
+		time.Sleep(3 * time.Minute)
+		broken.Store(false)
+		w.must(errorOf(w, item))
+	})
+}
+
 func TestStop(t *testing.T) {
 	inWorld(t, func(w *world) {
 		square, p := w.sleeper(always(time.Hour)), w.start(pool.Spec{Min: 2})

@@ -11,8 +11,9 @@ import (
 var ErrNoWorkers = errors.New("no worker can be started")
 
 const (
-	// maxStartFailures is how many workers in a row may end before they are ready, in a pool that has no other.
-	maxStartFailures = 4
+	// A pool with no worker gives up when so many in a row have ended before they were ready. If it
+	// has worked before, an outage is the likelier cause, and it goes on for so many pauses instead.
+	maxStartFailures, maxStartPauses = 4, 12
 	// The pause after such a failure doubles from firstLaunchPause to maxLaunchPause.
 	firstLaunchPause, maxLaunchPause = 500 * time.Millisecond, time.Minute
 )
@@ -25,6 +26,7 @@ type fleet struct {
 	draining map[string]bool
 
 	lastUnstaffed  time.Time
+	hasWorked      bool
 	startFailures  int // in a row
 	noLaunchBefore time.Time
 }
@@ -129,14 +131,25 @@ func (p *Pool) Ended(now time.Time, id ID, end End, cause string) {
 		p.lostWorkers++
 	}
 	if !w.ready && !w.adopted && !w.dismissed && end != Taken {
-		if p.startFailures++; end == Refused {
-			p.startFailures = max(p.startFailures, maxStartFailures)
-		}
-		p.noLaunchBefore = now.Add(backoff(firstLaunchPause, maxLaunchPause, p.startFailures))
-		if p.startFailures >= maxStartFailures && len(p.workers) == 0 {
-			p.err = fmt.Errorf("%w: %s", ErrNoWorkers, cause)
-		}
+		p.startFailed(now, end, cause)
 	}
+}
+
+func (p *Pool) startFailed(now time.Time, end End, cause string) {
+	if !p.hasWorked || !now.Before(p.noLaunchBefore) {
+		p.startFailures++
+		p.noLaunchBefore = now.Add(backoff(firstLaunchPause, maxLaunchPause, p.startFailures))
+	}
+	if end == Refused {
+		p.startFailures = max(p.startFailures, maxStartPauses)
+	}
+	if p.isHopeless() && len(p.workers) == 0 {
+		p.err = fmt.Errorf("%w: %s", ErrNoWorkers, cause)
+	}
+}
+
+func (p *Pool) isHopeless() bool {
+	return p.startFailures >= maxStartPauses || p.startFailures >= maxStartFailures && !p.hasWorked
 }
 
 func (p *Pool) removeWorker(w *worker) {
@@ -181,7 +194,7 @@ func (p *Pool) grow(now time.Time) {
 		}
 	}
 	lacking := min(p.wanted()-p.staying(), p.config.Max-len(p.workers))
-	hopeless := p.startFailures >= maxStartFailures && len(p.workers) > 0 && !slices.ContainsFunc(p.workers, (*worker).takesItems)
+	hopeless := p.isHopeless() && len(p.workers) > 0 && !slices.ContainsFunc(p.workers, (*worker).takesItems)
 	if lacking <= 0 || hopeless || now.Before(p.noLaunchBefore) {
 		return
 	}

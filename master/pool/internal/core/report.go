@@ -28,7 +28,8 @@ func (p *Pool) Report(now time.Time, id ID, host, node string, r Report) bool {
 		p.join(now, w, r.Held)
 	}
 	if r.Ready && !w.ready {
-		w.ready, w.lastBusy, p.startFailures, p.noLaunchBefore = true, now, 0, now
+		w.ready, w.lastBusy = true, now
+		p.hasWorked, p.startFailures, p.noLaunchBefore = true, 0, now
 	}
 	if r.Stuck || p.draining[w.node] {
 		p.Retire(id)
