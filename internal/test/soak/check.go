@@ -34,6 +34,7 @@ type Report struct {
 	Late int
 	// Sighted counts the tries that the ResourceManager was seen to hold.
 	Sighted int
+	Layers  Layers
 	Memory  Memory
 }
 
@@ -44,6 +45,7 @@ func Check(entries []Entry) Report {
 		Report:     Report{Faults: map[string]int{}, Tasks: map[Kind]map[Outcome]int{}},
 		tasks:      map[string]*task{},
 		containers: map[string]*container{},
+		layerAudit: newLayerAudit(),
 	}
 	for _, e := range entries {
 		a.add(e)
@@ -54,6 +56,7 @@ func Check(entries []Entry) Report {
 // An audit is what the entries so far have told.
 type audit struct {
 	Report
+	layerAudit
 
 	tasks      map[string]*task
 	open       []*task // wanted and, when last looked at, not ended
@@ -143,6 +146,8 @@ func (a *audit) add(e Entry) {
 		a.sighted(e)
 	case Settled:
 		a.settle(e.Sighting)
+	default:
+		a.addOfLayer(e)
 	}
 }
 
@@ -217,7 +222,7 @@ func (a *audit) sighted(e Entry) {
 	}
 	for _, id := range e.Sighting.Containers {
 		switch c := a.container(id); {
-		case id == a.master:
+		case id == a.master || a.residents[id].Event == MovedIn:
 		case c.busy():
 			if !c.sighted {
 				c.sighted = true
@@ -230,6 +235,7 @@ func (a *audit) sighted(e Entry) {
 			a.violate("leaked: the RM has held %s for over %v with nothing to do", a.describe(id), Patience)
 		}
 	}
+	a.sightLayers(e)
 	a.open = slices.DeleteFunc(a.open, func(t *task) bool {
 		overdue := !t.ended() && e.Time.Sub(t.wanted) > Patience
 		if overdue {
@@ -242,6 +248,9 @@ func (a *audit) sighted(e Entry) {
 func (a *audit) describe(id string) string {
 	if c := a.container(id); c.task != nil {
 		return fmt.Sprintf("%s (try %d of %s)", id, c.try, c.task.name)
+	}
+	if e, ok := a.residents[id]; ok {
+		return fmt.Sprintf("%s (%s)", id, e.Task)
 	}
 	return id + " (no try began in it)"
 }
@@ -291,6 +300,9 @@ func (r Report) Gaps(faults []string) []string {
 	need(r.Replayed > 0, "no later attempt was handed a logged success")
 	need(r.Adopted > 0, "no try outlived its attempt and succeeded")
 	need(r.Sighted > 0, "the RM was never seen to hold a try")
+	need(r.Layers.Replayed > 0, "no later attempt was handed an item's logged result")
+	need(r.Layers.Adopted[Worker] > 0, "no worker ran an item for a later attempt")
+	need(r.Layers.Adopted[Replica] > 0, "no replica served under a later attempt")
 	need(r.Memory.Samples >= minSamples, "no attempt lived long enough for its memory to be judged")
 	return gaps
 }
@@ -298,6 +310,6 @@ func (r Report) Gaps(faults []string) []string {
 func (r Report) String() string {
 	return fmt.Sprintf("faults: %v\nattempts: %d\ntasks: %v\n"+
 		"tries: %d began, %d sighted at the RM, %d succeeded under a later attempt, %d exited with 0 unheard, %d began late\n"+
-		"tasks tried again: %d; logged successes handed to a later attempt: %d\n%v",
-		r.Faults, r.Attempts, r.Tasks, r.Tries, r.Sighted, r.Adopted, r.Unheard, r.Late, r.Retried, r.Replayed, r.Memory)
+		"tasks tried again: %d; logged successes handed to a later attempt: %d\n%v\n%v",
+		r.Faults, r.Attempts, r.Tasks, r.Tries, r.Sighted, r.Adopted, r.Unheard, r.Late, r.Retried, r.Replayed, r.Layers, r.Memory)
 }

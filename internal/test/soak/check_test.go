@@ -56,11 +56,38 @@ func (s *story) succeed(task string, try int) {
 	s.end(task, try, soak.Succeeded)
 }
 
-// hold has the RM hold the containers, beside the AM's, for a time.
+func (s *story) moveIn(kind string, containers ...string) {
+	for _, c := range containers {
+		s.add(soak.Entry{Event: soak.MovedIn, Task: c, Container: c, Note: kind})
+	}
+}
+
+// item runs an item in a container and yields a result, unless either is "".
+func (s *story) item(n int, container, result string) {
+	if container != "" {
+		s.add(soak.Entry{Event: soak.Ran, Task: "map", Item: n, Container: container})
+	}
+	if result != "" {
+		s.add(soak.Entry{Event: soak.Yielded, Task: "map", Item: n, Note: result})
+	}
+}
+
+// hold has the RM hold the containers, beside the AM's, for a time, in which the pool and the service work.
 func (s *story) hold(d time.Duration, containers ...string) {
+	s.holdWhile(d, func() {
+		n := len(s.entries)
+		s.item(n, "w2", fmt.Sprint(n*n))
+		if s.attempt > 1 {
+			s.add(soak.Entry{Event: soak.Served, Note: "r1 r2"})
+		}
+	}, containers...)
+}
+
+func (s *story) holdWhile(d time.Duration, work func(), containers ...string) {
 	e := soak.Entry{Event: soak.Sighted, Sighting: soak.Sighting{FinalStatus: "UNDEFINED", Containers: append(containers, s.am())}}
 	s.add(e)
 	s.now = s.now.Add(d)
+	work()
 	s.add(e)
 }
 
@@ -95,7 +122,13 @@ func sound() *story {
 	s.end("endless-1", 1, soak.Stopped)
 	s.hold(time.Minute, "endless-1/1", "unlaunched")
 	s.try("long-9", 1, 0)
+	s.moveIn(soak.Worker, "w1", "w2")
+	s.moveIn(soak.Replica, "r1", "r2")
+	s.item(3, "w1", "9")
 	s.restart()
+	s.item(3, "", "9")
+	s.item(4, "w1", "16")
+	s.add(soak.Entry{Event: soak.Served, Note: "r1 r2"})
 	s.end("long-9", 1, soak.Succeeded)
 	s.end("short-1", 1, soak.Succeeded)
 	s.add(soak.Entry{Event: soak.Forgot, Task: "short-1"})
@@ -163,6 +196,20 @@ func TestEachViolationIsFound(t *testing.T) {
 		"leaked: the process of endless-1/1":    func(s *story) { s.settle(soak.Sighting{Processes: []string{"endless-1/1"}}) },
 		"leaked: the RM still has asks for 2 c": func(s *story) { s.settle(soak.Sighting{Pending: 2}) },
 
+		"run again: map[3] had its result, and ran in w2": func(s *story) { s.item(3, "w2", "") },
+		"lost: map[5] has yielded \"24\"":                 func(s *story) { s.item(5, "w2", "24") },
+		"lost: map[5] has a result, and never ran":        func(s *story) { s.item(5, "", "25") },
+		"lost: r3 is said to be ready":                    func(s *story) { s.add(soak.Entry{Event: soak.Served, Note: "r1 r3"}) },
+		"lost: the service has not been whole":            func(s *story) { s.holdWhile(6*time.Minute, func() { s.item(5, "w1", "25") }) },
+		"lost: the pool has yielded nothing new": func(s *story) {
+			s.holdWhile(6*time.Minute, func() { s.add(soak.Entry{Event: soak.Served, Note: "r1 r2"}) })
+		},
+		"leaked: the RM has held 3 containers of the kind worker": func(s *story) {
+			s.moveIn(soak.Worker, "w3")
+			s.hold(6*time.Minute, "w1", "w2", "w3", "r1", "r2")
+		},
+		"leaked: the RM still holds w1": func(s *story) { s.settle(soak.Sighting{Containers: []string{"w1"}}) },
+
 		"growth: short-1 was forgotten": func(s *story) { s.add(soak.Entry{Event: soak.Forgot, Task: "short-1"}) },
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -212,7 +259,7 @@ func TestGrowthAcrossAttempts(t *testing.T) {
 func TestIdleRunProvesNothing(t *testing.T) {
 	s := newStory()
 	s.settle(soak.Sighting{})
-	if gaps := soak.Check(s.entries).Gaps([]string{"kill AM", "pause RM"}); len(gaps) != 13 {
-		t.Errorf("want gaps for two faults, six kinds of task and five figures, but got %q", gaps)
+	if gaps := soak.Check(s.entries).Gaps([]string{"kill AM", "pause RM"}); len(gaps) != 16 {
+		t.Errorf("want gaps for two faults, six kinds of task and eight figures, but got %q", gaps)
 	}
 }

@@ -26,12 +26,26 @@ const (
 	Exited Event = "exited" // Task, Try, Code
 )
 
+// What the pool's workers and the service's replicas write.
+const (
+	MovedIn Event = "moved in" // Task, Container, PID, Note: [Worker] or [Replica]
+	Ran     Event = "ran"      // Task, which is a map, Item, Container
+)
+
+// The kinds of task that stay, and how many of each are wanted.
+const (
+	Worker, Replica = "worker", "replica"
+	Residents       = 2
+)
+
 // What the AM writes.
 const (
 	Opened   Event = "opened"   // Attempt, Container, Node, PID
 	Wanted   Event = "wanted"   // Task: it is about to be started
 	Ended    Event = "ended"    // Attempt, Task, Try, Outcome: what the master says that it has logged
 	Forgot   Event = "forgot"   // Task
+	Yielded  Event = "yielded"  // Attempt, Task, Item, Note: a map's result or error
+	Served   Event = "served"   // Attempt, Note: the tasks of the replicas, once all are ready
 	Measured Event = "measured" // Attempt, Usage
 	Drained  Event = "drained"  // Attempt: it has no task left
 	Quit     Event = "quit"     // Attempt, Note: the master has ended
@@ -76,6 +90,7 @@ type Entry struct {
 	Attempt   int      `json:",omitzero"`
 	Task      string   `json:",omitzero"`
 	Try       int      `json:",omitzero"`
+	Item      int      `json:",omitzero"`
 	Code      int      `json:",omitzero"`
 	Outcome   Outcome  `json:",omitzero"`
 	Container string   `json:",omitzero"`

@@ -90,7 +90,7 @@ func get[T any](url string) (reply T, err error) {
 // runningTries returns the containers whose try still has a process.
 func runningTries(entries []soak.Entry) (containers []string) {
 	for _, e := range entries {
-		if e.Event == soak.Began && runs(e) {
+		if (e.Event == soak.Began || e.Event == soak.MovedIn) && runs(e) {
 			containers = append(containers, e.Container)
 		}
 	}

@@ -1,6 +1,6 @@
 // Am is the ApplicationMaster of the soak. Its argument is the run's directory.
-// It runs tasks of every kind without end, and tells the journal what the master
-// tells it.
+// It runs tasks of every kind, a pool and a service without end, and tells the
+// journal what the master tells it. It is also their workers and replicas.
 package main
 
 import (
@@ -39,6 +39,10 @@ func main() {
 	j.journal, err = soak.OpenJournal(j.dir)
 	check(err)
 	check(debug.SetCrashOutput(j.journal.File, debug.CrashOptions{}))
+	if master.RoleOf(nil) == master.RoleTask {
+		check(j.reside())
+		return
+	}
 
 	err = master.Run(context.Background(), master.Options{Dialer: j.dialer(), LaunchLimit: 20 * time.Second}, j.run)
 	event := soak.Quit
@@ -72,6 +76,8 @@ func (j job) run(ctx context.Context, m *master.Master) error {
 		l := lane{job: j, m: m, kind: kind, name: fmt.Sprintf("%s-%c", kind, 'a'+i)}
 		lanes.Go(func() error { return l.run(working) })
 	}
+	lanes.Go(func() error { return j.runPool(working, m) })
+	lanes.Go(func() error { return j.runService(working, m) })
 	if err := lanes.Wait(); err != nil {
 		return err
 	}
