@@ -17,6 +17,7 @@ import (
 
 	"github.com/yarnam/yarnam/conf"
 	"github.com/yarnam/yarnam/internal/test/hadoop"
+	"github.com/yarnam/yarnam/master/pool"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rm"
 	"github.com/yarnam/yarnam/rpc"
@@ -86,10 +87,10 @@ func grantsOf(t *testing.T, c *hadoop.Cluster) int {
 	return *metrics.Beans[0].AggregateContainersAllocated
 }
 
-// simulate runs an AM as a process. Of tasks, "idle" runs until it is stopped and any other succeeds at once.
+// simulate runs an AM or a pool's worker as a process. Of tasks, "idle" runs until it is stopped and any other succeeds at once.
 func simulate(ctx context.Context, c *yarntest.Container) int {
 	switch {
-	case c.Master:
+	case c.Master || c.Getenv(pool.EnvPool) != "":
 		return c.Exec(ctx)
 	case slices.Contains(c.Args(), "idle"):
 		return yarntest.Idle(ctx, c)

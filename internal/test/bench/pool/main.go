@@ -66,6 +66,9 @@ func job(ctx context.Context, m *master.Master) error {
 		return err
 	}
 	for *mode != "cold" && m.Attempt().Number == 1 && p.Stats().Workers < workers && ctx.Err() == nil {
+		if p.Stats().LostWorkers > 0 {
+			return errors.New("a worker has ended before it was ready")
+		}
 		time.Sleep(10 * time.Millisecond)
 	}
 	return run(ctx, m, p)
