@@ -151,12 +151,13 @@ func (s *stream[In]) take() (entries []entry[In], results []core.Result, last bo
 	return entries, results, s.last
 }
 
-// release makes room for another entry.
+// release makes room for another entry. In a large window, the arguments' goroutine is woken only for a batch.
 func (s *stream[In]) release(e entry[In]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.count, s.bytes = s.count-1, s.bytes-e.size
-	s.room.Signal()
+	if s.count, s.bytes = s.count-1, s.bytes-e.size; s.count <= s.window-s.window/256 {
+		s.room.Signal()
+	}
 }
 
 // consumed notes that the loop is done with a delivered result.
