@@ -2,10 +2,12 @@ package scenario_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"math/rand/v2"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,7 +18,6 @@ import (
 	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/internal/test/hadoop"
 	"github.com/yarnam/yarnam/internal/test/scenario"
-	"github.com/yarnam/yarnam/rpc"
 )
 
 // poolMarks is what pooljob's items and masters have noted so far.
@@ -162,10 +163,8 @@ func (SharedOnce) ParallelKeepsOrderAcrossACrash(t *testing.T, env *scenario.Env
 
 func (SharedOnce) WordCountAgreesWithAPlainCount(t *testing.T, env *scenario.Env) {
 	const blockSize = 1 << 20
-	ctx, dir, client := scenario.Context(t), env.ScratchURL(t), env.Dialer(t)
-	d, err := rpc.NewDialer(rpc.Options{Getenv: env.Getenv, Config: client.Config().With(map[string]string{"dfs.blocksize": strconv.Itoa(blockSize)})})
-	scenario.Must(t, err)
-	files, err := dfs.New(d)
+	ctx, dir := scenario.Context(t), env.ScratchURL(t)
+	files, err := dfs.New(env.Dialer(t))
 	scenario.Must(t, err)
 	defer files.Close()
 
@@ -186,8 +185,8 @@ func (SharedOnce) WordCountAgreesWithAPlainCount(t *testing.T, env *scenario.Env
 			total++
 		}
 	}
-	if blocks, err := files.Blocks(ctx, dir+"/in/large"); err != nil || env.Hadoop != nil && (len(blocks) != 4 || len(blocks[0].Hosts) == 0) {
-		t.Fatalf("the input has the blocks %v, %v", blocks, err)
+	if env.Hadoop != nil {
+		rewriteInBlocks(t, files, dir+"/in/large", large.String(), blockSize)
 	}
 
 	startExample(t, env, "wordcount", dir+"/in", dir+"/out").expect(0, fmt.Sprintf("%d words, %d distinct\n", total, len(want)))
@@ -205,5 +204,23 @@ func (SharedOnce) WordCountAgreesWithAPlainCount(t *testing.T, env *scenario.Env
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("the count has %d words, and differs from the plain one, which has %d", len(got), len(want))
+	}
+}
+
+// rewriteInBlocks replaces an HDFS file with one whose blocks are smaller than the site's.
+func rewriteInBlocks(t *testing.T, files *dfs.FS, name, text string, blockSize int) {
+	ctx := scenario.Context(t)
+	u, err := url.Parse(name)
+	scenario.Must(t, errors.Join(err, files.RemoveAll(ctx, name)))
+	client, err := files.HDFS(ctx, name)
+	scenario.Must(t, err)
+	defer client.Close()
+	file, err := client.CreateFile(u.Path, 1, int64(blockSize), 0o600)
+	scenario.Must(t, err)
+	_, err = io.WriteString(file, text)
+	scenario.Must(t, err)
+	scenario.Eventually(t, "the file to be complete", func() bool { return file.Close() == nil })
+	if blocks, err := files.Blocks(ctx, name); err != nil || len(blocks) != len(text)/blockSize+1 || len(blocks[0].Hosts) == 0 {
+		t.Fatalf("the input has the blocks %v, %v", blocks, err)
 	}
 }
