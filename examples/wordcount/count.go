@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -36,8 +37,9 @@ func countSplit(ctx context.Context, s split) (words int, err error) {
 	}
 	defer file.Close()
 	counts, lines := map[string]int{}, bufio.NewReader(io.NewSectionReader(file, s.Offset, 1<<62))
-	for at, line := s.Offset, ""; at <= s.Offset+s.Size && err == nil; at += int64(len(line)) {
-		if line, err = lines.ReadString('\n'); err != nil && err != io.EOF {
+	var line string
+	for at := s.Offset; at <= s.Offset+s.Size && err == nil; at += int64(len(line)) {
+		if line, err = lines.ReadString('\n'); err != nil && !errors.Is(err, io.EOF) {
 			return 0, err
 		} else if at == 0 || at > s.Offset {
 			for word := range strings.FieldsSeq(strings.TrimPrefix(line, "\ufeff")) {

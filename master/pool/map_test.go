@@ -68,7 +68,8 @@ func TestABlockedIteratorDelaysNoResult(t *testing.T) {
 func TestALeftMapGoesOnLater(t *testing.T) {
 	inWorld(t, func(w *world) {
 		square, p := w.sleeper(always(time.Second)), w.start(pool.Spec{Slots: 2})
-		for range square.Map(w.ctx, p, upTo(20)) {
+		for _, err := range square.Map(w.ctx, p, upTo(20)) {
+			w.must(err)
 			for _, err := range square.Map(w.ctx, p, upTo(20)) {
 				w.wantError(err, pool.ErrInUse, "square")
 			}

@@ -109,7 +109,10 @@ func TestProgressAndSummary(t *testing.T) {
 			return n, nil
 		}).With(pool.Options{Total: 100, Window: 10})
 		p := w.start(pool.Spec{})
-		for r := range f.Map(w.ctx, p, upTo(100)) {
+		for r, err := range f.Map(w.ctx, p, upTo(100)) {
+			if errors.Is(err, pool.ErrFailed) != (r.Index == 1) {
+				w.Errorf("item %d has %v", r.Index, err)
+			}
 			if r.Index < 24 {
 				continue
 			}

@@ -34,8 +34,9 @@ const (
 
 // The kinds of task that stay, and how many of each are wanted.
 const (
-	Worker, Replica = "worker", "replica"
-	Residents       = 2
+	Worker    = "worker"
+	Replica   = "replica"
+	Residents = 2
 )
 
 // What the AM writes.

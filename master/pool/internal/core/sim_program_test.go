@@ -61,7 +61,7 @@ func (w *world) begin(p *process, t Try) (steps int) {
 }
 
 func (w *world) compute(t Try) (r Result, kills bool) {
-	r = Result{Index: t.Index, Try: t.Ref.Try, Digest: t.Digest, Value: valueOf(t.Index)}
+	r = Result{Index: t.Index, Try: t.Try, Digest: t.Digest, Value: valueOf(t.Index)}
 	if w.isBad(t.Index) || w.isFlaky(t.Index) && r.Try == 1 {
 		r.Outcome, r.Value, r.Error = Failed, nil, "no"
 	}
