@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rm"
 )
 
@@ -17,6 +18,7 @@ type job struct {
 	memory                  int64
 	queue                   string
 	files                   []rm.File
+	resume                  records.ApplicationID
 	embedded                bool
 }
 
@@ -33,6 +35,9 @@ func (j *job) parse(args []string) error {
 	})
 	flags.Int64Var(&j.memory, "memory", 1024, "memory of each container, in `MB`")
 	flags.StringVar(&j.queue, "queue", "", "submit to the queue with this `name`")
+	flags.Func("resume", "with the same command and input, run only what did not succeed in the application with this `id`", func(id string) error {
+		return j.resume.UnmarshalText([]byte(id))
+	})
 	flags.BoolVar(&j.embedded, "embedded", false, "run on a cluster inside this process, even if this host has a real one")
 	flags.Usage = func() {
 		fmt.Fprintln(flags.Output(), "usage: parallel [flags] -- COMMAND [ARG...] <items\n"+

@@ -32,10 +32,11 @@ func main() {
 		}
 	}
 	app.Main(app.Spec{
-		Name:      "parallel",
-		Submit:    rm.Spec{Queue: j.queue, Files: j.files},
-		Client:    newClient(os.Stdin).run,
-		OwnOutput: true,
-		Embedded:  embedded.Cluster{Always: j.embedded, Quiet: true},
+		Name:       "parallel",
+		Submit:     rm.Spec{Queue: j.queue, Files: j.files, Resume: j.resume},
+		ResumeFlag: "-resume",
+		Client:     newClient(os.Stdin).run,
+		OwnOutput:  true,
+		Embedded:   embedded.Cluster{Always: j.embedded, Quiet: true},
 	}, j.run)
 }

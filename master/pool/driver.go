@@ -98,17 +98,20 @@ func (p *Pool) commit(changes []core.Change) {
 
 // spill writes results to a file, so that the log can drop them.
 func (p *Pool) spill(s *core.Spill) {
-	file := fmt.Sprintf("%s/pool-%s/%s", p.m.StagingDir(), p.spec.Name, s.Name)
+	file := fmt.Sprintf("state/pool-%s/%s", p.spec.Name, s.Name)
 	data, digest := s.Data()
-	if err := p.m.FS().WriteFile(p.ctx, file, data); err != nil {
+	if err := p.m.FS().WriteFile(p.ctx, p.url(file), data); err != nil {
 		p.warn("results stay in the log for now", err)
 		file = ""
 	}
 	p.input(func() { p.core.Spilled(time.Now(), file, digest) })
 }
 
+// url returns where a file of results is. The log has no URLs, as an application that resumes it gets copies of the files.
+func (p *Pool) url(file string) string { return p.m.StagingDir() + "/" + file }
+
 func (p *Pool) remove(file string) {
-	if err := p.m.FS().RemoveAll(p.ctx, file); err != nil {
+	if err := p.m.FS().RemoveAll(p.ctx, p.url(file)); err != nil {
 		p.warn("forgotten results stay until the application ends", err)
 	}
 }

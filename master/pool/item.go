@@ -106,7 +106,7 @@ func (p *Pool) reserve(ctx context.Context, size int64) error {
 
 // reader returns a function that reads files of results.
 func (p *Pool) reader(ctx context.Context) func(string) ([]byte, error) {
-	return func(file string) ([]byte, error) { return p.m.FS().ReadFile(ctx, file) }
+	return func(file string) ([]byte, error) { return p.m.FS().ReadFile(ctx, p.url(file)) }
 }
 
 func (s *single) receive(results []core.Result) {

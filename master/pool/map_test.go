@@ -166,10 +166,15 @@ func TestLargeResultsBoundTheLogAndTheBuffer(t *testing.T) {
 			}
 			w.crash()
 		}
+		w.resume()
+		p := w.start(pool.Spec{})
+		for _, err := range fill.Map(w.ctx, p, upTo(items)) {
+			w.must(err)
+		}
 		w.wantRuns("fill", items, 1)
-		w.must(w.start(pool.Spec{}).Forget(w.ctx, "fill"))
+		w.must(p.Forget(w.ctx, "fill"))
 		time.Sleep(time.Second)
-		if files, err := w.m.FS().List(w.ctx, w.m.StagingDir()+"/pool-pool"); err != nil || len(files) > 0 {
+		if files, err := w.m.FS().List(w.ctx, w.m.StagingDir()+"/state/pool-pool"); err != nil || len(files) > 0 {
 			w.Errorf("left after Forget: %v, %v", files, err)
 		}
 	})
@@ -182,5 +187,28 @@ func TestAFullLogEndsThePool(t *testing.T) {
 		for _, last = range fill.Map(w.ctx, w.start(pool.Spec{}), upTo(100)) {
 		}
 		w.wantError(last, changelog.ErrTooLarge, "log results")
+	})
+}
+
+func TestAResumedApplicationRunsOnlyWhatHasNotSucceeded(t *testing.T) {
+	inWorld(t, func(w *world) {
+		square := define(w, "square", func(_ context.Context, n int) (int, error) {
+			if n == 0 && len(w.runsOf("square", 0)) == 1 {
+				return 0, errors.New("not yet")
+			}
+			return n * n, nil
+		})
+		for r, err := range square.Map(w.ctx, w.start(pool.Spec{}), upTo(3)) {
+			if (err != nil) != (r.Index == 0) {
+				w.Errorf("item %d has %v", r.Index, err)
+			}
+		}
+		w.resume()
+		w.wantSquares(square, w.start(pool.Spec{}), 3)
+		w.crash()
+		w.wantSquares(square, w.start(pool.Spec{}), 3)
+		if w.wantRuns("square", 1, 2); len(w.runsOf("square", 1))+len(w.runsOf("square", 2)) != 2 {
+			w.Error("an item that had succeeded has run again")
+		}
 	})
 }

@@ -76,7 +76,7 @@ func start(ctx context.Context, m *master.Master, spec Spec) (_ *Pool, err error
 		receivers: map[core.ID]receiver{}, singles: map[string]*single{}, offers: map[core.ID]*offer{},
 	}
 	config := core.Config{
-		Min: spec.Min, Max: spec.Max, Slots: spec.Slots,
+		Application: m.Attempt().Application.String(), Min: spec.Min, Max: spec.Max, Slots: spec.Slots,
 		IdleTimeout: spec.IdleTimeout, SilenceLimit: spec.SilenceLimit, LocalityWait: spec.LocalityWait,
 	}
 	if m.StagingDir() != "" {

@@ -26,6 +26,7 @@ type world struct {
 	ctx     context.Context
 	cluster *yarntest.Cluster
 	app     *rm.Application
+	submit  func(resume records.ApplicationID)
 	worker  pool.Worker
 	masters chan *master.Master
 	m       *master.Master // the latest
@@ -59,9 +60,12 @@ func inWorldWith(t *testing.T, opts master.Options, body func(*world)) {
 		defer submitter.Close()
 		program := filepath.Join(t.TempDir(), "am")
 		w.must(os.WriteFile(program, []byte("#!/bin/sh\n"), 0o600))
-		w.app, err = submitter.Submit(ctx, rm.Spec{Program: program, MaxAttempts: 10})
-		w.must(err)
-		w.nextMaster()
+		w.submit = func(resume records.ApplicationID) {
+			w.app, err = submitter.Submit(ctx, rm.Spec{Program: program, MaxAttempts: 10, Keep: time.Hour, Resume: resume})
+			w.must(err)
+			w.nextMaster()
+		}
+		w.submit(records.ApplicationID{})
 		body(w)
 	})
 }
@@ -101,6 +105,14 @@ func (w *world) crash() {
 	w.Helper()
 	w.must(w.cluster.KillMaster(w.app.ID()))
 	w.nextMaster()
+}
+
+// resume fails the application, and has a new one go on with its log.
+func (w *world) resume() {
+	w.must(w.m.Finish(w.ctx, records.FinalFailed, "to be resumed"))
+	_, err := w.app.Wait(w.ctx)
+	w.must(err)
+	w.submit(w.app.ID())
 }
 
 func (w *world) start(spec pool.Spec) *pool.Pool {

@@ -161,6 +161,22 @@ func (SharedOnce) ParallelKeepsOrderAcrossACrash(t *testing.T, env *scenario.Env
 	}
 }
 
+func (SharedOnce) ParallelResumesWhatHasFailed(t *testing.T, env *scenario.Env) {
+	marks := filepath.Join(t.TempDir(), "marks")
+	parallel := func(flags ...string) *exec.Cmd {
+		cmd := exampleCommand(t, env, "parallel", append(flags, "-workers", "1", "--", "sh", "-c", `echo $1 >>"$0"; [ $1 != b -o $(wc -l <"$0") -gt 3 ] && echo "<$1>"`, marks)...)
+		cmd.Stdin = strings.NewReader("a\nb\nc\n")
+		return cmd
+	}
+	first := shellApplication(t, shellExpect(t, parallel(), 1, "1 of 3 commands failed", "-resume application_"))
+	if output, err := parallel("-resume", first.String()).Output(); err != nil || string(output) != "<a>\n<b>\n<c>\n" {
+		t.Errorf("the resumed job prints %q, %v", output, err)
+	}
+	if ran, err := os.ReadFile(marks); err != nil || string(ran) != "a\nb\nc\nb\n" {
+		t.Errorf("the commands that ran are %q, %v", ran, err)
+	}
+}
+
 func (SharedOnce) WordCountAgreesWithAPlainCount(t *testing.T, env *scenario.Env) {
 	const blockSize = 1 << 20
 	ctx, dir := scenario.Context(t), env.ScratchURL(t)

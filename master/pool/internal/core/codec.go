@@ -59,6 +59,7 @@ func (e *encoder) result(r Result) {
 	e.digest(r.Digest)
 	e.bytes(r.Value)
 	e.string(r.Error)
+	e.int(r.Round)
 }
 
 func encodeList[T any](e *encoder, list []T, element func(T)) {
@@ -131,7 +132,7 @@ func (d *decoder) digest() uint64 {
 }
 
 func (d *decoder) result() Result {
-	return Result{d.int(), d.int(), Outcome(d.upTo(uint64(Canceled))), d.digest(), d.bytes(), d.string()}
+	return Result{d.int(), d.int(), Outcome(d.upTo(uint64(Canceled))), d.digest(), d.bytes(), d.string(), d.int()}
 }
 
 func decodeList[T any](d *decoder, element func() T) (list []T) {

@@ -27,10 +27,10 @@ type fixture struct {
 }
 
 var (
-	fixtureConfig = Config{Max: 1, Slots: 8, IdleTimeout: time.Hour, SilenceLimit: time.Hour, SpillAt: 1}
+	fixtureConfig = Config{Application: "first", Max: 1, Slots: 8, IdleTimeout: time.Hour, SilenceLimit: time.Hour, SpillAt: 1}
 	fixtureReport = Report{
 		Epoch: 2, Seq: 1, Slots: 4, Ready: true, Stuck: true, Held: []Ref{{NewID(1, 1), 300, 2}}, Returned: []Ref{{NewID(1, 1), 7, 1}},
-		Ended: []EndedTry{{NewID(1, 1), Result{300, 2, OverTime, 99, []byte("part"), "late"}, time.Second}},
+		Ended: []EndedTry{{NewID(1, 1), Result{300, 2, OverTime, 99, []byte("part"), "late", 0}, time.Second}},
 	}
 	fixtureOrders = Orders{Epoch: 2, Seq: 3, Logged: 200, Recall: true, Exit: true, Cancel: []Ref{{NewID(1, 1), 7, 1}}, Run: []Try{
 		{Ref{NewID(1, 1), 8, 1}, "a", "f", time.Minute, 5, []byte("x")}, {Ref{NewID(1, 1), 9, 1}, "a", "f", time.Minute, 6, nil},
@@ -61,8 +61,8 @@ func makeFixture() fixture {
 			}
 			if out.Spill != nil && len(f.Files) == 0 {
 				data, digest := out.Spill.Data()
-				f.Files["file:///results"] = data
-				p.Spilled(now, "file:///results", digest)
+				f.Files["results-file"] = data
+				p.Spilled(now, "results-file", digest)
 			}
 		}
 	}
@@ -134,6 +134,25 @@ func TestFormat1Opens(t *testing.T) {
 	}
 }
 
+func TestAnotherApplicationRunsAgainWhatHasFailed(t *testing.T) {
+	var now time.Time
+	f, config := readFixture(t), fixtureConfig
+	config.Application, config.SpillAt = "second", 0
+	p, _, _ := New(now, config, maps.All(f.Log), nil)
+	set, history, _ := p.Open(SetSpec{Name: "map"})
+	if !history.Has(0) || !history.Has(1) || history.Has(3) || len(p.byName["map"].tallies)+len(p.byName["once"].unwritten)+p.Stats().Failed > 0 {
+		t.Errorf("the resumed pool has %v and %+v", history.done, p.Stats())
+	}
+	p.Reject(set, Result{Index: 3, Outcome: Failed, Error: "anew"})
+	for _, c := range p.Advance(now).Commit {
+		f.Log[c.Key] = c.Value
+	}
+	p, _, _ = New(now, config, maps.All(f.Log), nil)
+	if got, err := p.byName["map"].logged.Replay().Next(3, nil); err != nil || got.Error != "anew" || p.Stats().Failed != 1 {
+		t.Errorf("its next attempt has %+v, %v and %+v", got, err, p.Stats())
+	}
+}
+
 func TestDamageIsNamed(t *testing.T) {
 	f := readFixture(t)
 	for key, value := range f.Log {
@@ -149,7 +168,7 @@ func TestDamageIsNamed(t *testing.T) {
 	_, err := p.byName["map"].logged.Replay().Next(0, func(file string) ([]byte, error) {
 		return bytes.Replace(f.Files[file], []byte("ff"), []byte("fg"), 1), nil
 	})
-	if !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "file:///results") {
+	if !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "results-file") {
 		t.Errorf("a changed file gives %v", err)
 	}
 }
@@ -191,6 +210,17 @@ func TestRangesAreASet(t *testing.T) {
 		indexes := rapid.SliceOfDistinct(rapid.IntRange(0, 20), rapid.ID).Draw(t, "indexes")
 		for _, i := range indexes {
 			r = r.with(i)
+		}
+		var subset, rest ranges
+		for n, i := range indexes {
+			if n%2 == 0 {
+				subset = subset.with(i)
+			} else {
+				rest = rest.with(i)
+			}
+		}
+		if got := r.without(subset); !slices.Equal(got, rest) {
+			t.Fatalf("%v without %v is %v", r, subset, got)
 		}
 		for i, count := 21, 0; i >= 0; i-- {
 			if slices.Contains(indexes, i) {

@@ -61,7 +61,7 @@ func (r *Replay) load(b block, from int, read func(string) ([]byte, error)) erro
 		d.require(Digest("", data) == b.digest)
 	}
 	for len(d.data) > 0 {
-		if result := d.result(); result.Index >= from {
+		if result := d.result(); result.Index >= from && result.Round >= r.results[result.Index].Round {
 			r.results[result.Index] = result
 		}
 	}

@@ -43,6 +43,8 @@ type Result struct {
 	Digest  uint64 // of the function and the argument; 0 if they are unknown
 	Value   []byte
 	Error   string
+	// Round counts the applications that had resumed the set. Of an item's results, the latest round's stands.
+	Round int
 }
 
 // Size is about what r takes in memory, in bytes.

@@ -80,7 +80,9 @@ func (p *Pool) writeResults(s *set, room int) (written []Result) {
 		delete(s.items, r.Index)
 		delete(s.tallies, r.Index)
 		if r.Outcome != Succeeded {
-			s.failed++
+			if s.failed++; len(s.failedAt) < maxFailedSpans {
+				s.failedAt = s.failedAt.with(r.Index)
+			}
 			s.failures = noteFailure(s.failures, s.name, r)
 		}
 		if s.tail.add(r); len(s.tail.results) >= maxBlock {

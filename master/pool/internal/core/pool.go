@@ -12,6 +12,9 @@ const TickInterval = 250 * time.Millisecond
 
 // A Config describes a pool. It has no defaults.
 type Config struct {
+	// Application is the id of this one. If the log is another's, what has not succeeded runs again.
+	Application string
+
 	Min, Max, Slots int
 	IdleTimeout     time.Duration
 	SilenceLimit    time.Duration

@@ -51,3 +51,19 @@ func (r ranges) countFrom(from int) (n int) {
 	}
 	return n
 }
+
+// without returns r less a subset of it.
+func (r ranges) without(subset ranges) (rest ranges) {
+	for _, s := range r {
+		for ; len(subset) > 0 && subset[0].lo < s.hi; subset = subset[1:] {
+			if s.lo < subset[0].lo {
+				rest = append(rest, span{s.lo, subset[0].lo})
+			}
+			s.lo = subset[0].hi
+		}
+		if s.lo < s.hi {
+			rest = append(rest, s)
+		}
+	}
+	return rest
+}

@@ -64,6 +64,26 @@ func (d *decoder) block() block {
 	return b
 }
 
+func (e *encoder) ranges(r ranges) {
+	last := 0
+	encodeList(e, r, func(s span) {
+		e.int(s.lo - last)
+		e.int(s.hi - s.lo)
+		last = s.hi
+	})
+}
+
+func (d *decoder) ranges() ranges {
+	last := 0
+	return decodeList(d, func() (s span) {
+		s.lo = last + d.int()
+		s.hi = s.lo + d.int()
+		d.require(last <= s.lo && s.lo < s.hi)
+		last = s.hi
+		return s
+	})
+}
+
 func (s *set) blockChange(b block) Change {
 	e := newEncoder(len(b.results) + len(b.file) + 48)
 	e.uint(uint64(s.id))
@@ -84,13 +104,11 @@ func (s *set) headChange() Change {
 	e.bool(s.policy.AtMostOnce)
 	e.bool(s.canceled)
 	e.int(s.failed)
+	e.string(s.writer)
+	e.int(s.round)
+	e.ranges(s.done)
+	e.ranges(s.failedAt)
 	last := 0
-	encodeList(e, s.done, func(r span) {
-		e.int(r.lo - last)
-		e.int(r.hi - r.lo)
-		last = r.hi
-	})
-	last = 0
 	encodeList(e, slices.Sorted(maps.Keys(s.tallies)), func(index int) {
 		t := s.tallies[index]
 		e.int(index - last)
@@ -113,15 +131,8 @@ func (d *decoder) head() *set {
 	s := &set{id: ID(d.uint()), name: d.string(), tallies: map[int]tally{}}
 	s.policy = Policy{d.int(), d.int(), d.duration(), d.duration(), d.bool()}
 	s.canceled, s.failed = d.bool(), d.int()
+	s.writer, s.round, s.done, s.failedAt = d.string(), d.int(), d.ranges(), d.ranges()
 	last := 0
-	s.done = decodeList(d, func() (r span) {
-		r.lo = last + d.int()
-		r.hi = r.lo + d.int()
-		d.require(last <= r.lo && r.lo < r.hi)
-		last = r.hi
-		return r
-	})
-	last = 0
 	decodeList(d, func() struct{} {
 		last += d.int()
 		s.tallies[last] = tally{d.int(), d.int(), d.int(), ID(d.uint())}
@@ -160,6 +171,9 @@ func (p *Pool) load(values iter.Seq2[string, []byte]) (epoch uint32, err error) 
 		for _, b := range blocks[id] {
 			s.nextBlock = max(s.nextBlock, b.seq+1)
 			p.addBlock(s, b)
+		}
+		if s.writer != p.config.Application {
+			s.resume(p.config.Application)
 		}
 		s.inLog, s.logged = true, s.history()
 	}

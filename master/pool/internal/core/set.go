@@ -29,6 +29,9 @@ type set struct {
 	canceled  bool
 	done      ranges
 	failed    int
+	failedAt  ranges // part of done; it stops growing at maxFailedSpans
+	writer    string // the application
+	round     int
 	failures  []Failure
 	tallies   map[int]tally // an item's stays until its result is written
 	tail      block         // the latest results, while they are too few for a key of their own
@@ -73,12 +76,22 @@ func (s *set) sortedItems() []*item {
 	return slices.SortedFunc(maps.Values(s.items), func(a, b *item) int { return cmp.Compare(a.index, b.index) })
 }
 
+// maxFailedSpans keeps a set's head within the size of a value, even with as many gaps after it is resumed.
+const maxFailedSpans = 1 << 15
+
+// resume gives fresh tries to all that has not succeeded, in an application that goes on with another's log.
+func (s *set) resume(application string) {
+	s.done, s.failed = s.done.without(s.failedAt), s.failed-s.failedAt.countFrom(0)
+	s.failedAt, s.failures, s.tallies, s.canceled = nil, nil, nil, false
+	s.writer, s.round = application, s.round+1
+}
+
 // Open begins or resumes a set. Results that the history lacks are delivered as they are logged,
 // perhaps before their items have been submitted.
 func (p *Pool) Open(spec SetSpec) (ID, History, error) {
 	s := p.byName[spec.Name]
 	if s == nil {
-		s = &set{id: p.newID(), name: spec.Name}
+		s = &set{id: p.newID(), name: spec.Name, writer: p.config.Application}
 		p.sets[s.id], p.byName[s.name] = s, s
 		p.touch(s)
 	} else if p.open[s.id] != nil {
@@ -208,7 +221,7 @@ func (p *Pool) Forget(name string) (Mark, error) {
 // finish gives an item its result, and calls off its tries.
 func (p *Pool) finish(it *item, r Result) {
 	s := it.set
-	r.Index = it.index
+	r.Index, r.Round = it.index, s.round
 	p.setState(it, finished)
 	p.unclaim(it)
 	s.unwritten = append(s.unwritten, r)
