@@ -36,15 +36,16 @@ func Jar(t testing.TB, artifact string) string {
 // bundle of the AWS SDK.
 func Jars(t testing.TB, artifacts ...string) string {
 	t.Helper()
-	pom := "<project><modelVersion>4.0.0</modelVersion><groupId>yarnam</groupId><artifactId>jars</artifactId><version>1</version><dependencies>\n"
+	var pom strings.Builder
+	pom.WriteString("<project><modelVersion>4.0.0</modelVersion><groupId>yarnam</groupId><artifactId>jars</artifactId><version>1</version><dependencies>\n")
 	for _, artifact := range artifacts {
 		parts := strings.Split(artifact, ":")
-		pom += fmt.Sprintf("<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version><exclusions><exclusion>"+
+		fmt.Fprintf(&pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version><exclusions><exclusion>"+
 			"<groupId>software.amazon.awssdk</groupId><artifactId>bundle</artifactId></exclusion></exclusions></dependency>\n", parts[0], parts[1], parts[2])
 	}
 	dir := Install(t, "jars-"+digest(artifacts...), func(dir string) *exec.Cmd {
 		path := filepath.Join(dir, "pom.xml")
-		must(t, writeFile(path, pom+"</dependencies></project>\n"))
+		must(t, writeFile(path, pom.String()+"</dependencies></project>\n"))
 		return exec.Command("mvn", "-q", "-B", "-f", path, "dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory="+dir)
 	})
 	return filepath.Join(dir, "*")

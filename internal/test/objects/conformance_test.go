@@ -31,7 +31,6 @@ func TestConformance(t *testing.T) {
 			})
 			t.Run("NoBucket", func(t *testing.T) {
 				absent := strings.Replace(s.root, "box", "absent", 1)
-				// SeaweedFS makes a bucket for an administrator who writes to it.
 				if _, err := connect(t, s).List(t.Context(), absent); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), absent) {
 					t.Errorf("listing a bucket that does not exist: %v", err)
 				}

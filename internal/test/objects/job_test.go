@@ -4,7 +4,9 @@ package objects
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"strings"
 	"testing"
@@ -64,7 +66,9 @@ func TestJobs(t *testing.T) {
 			}
 			for _, file := range staged {
 				text, err := files.ReadFile(ctx, file)
-				check(t, err)
+				if !errors.Is(err, fs.ErrNotExist) { // else the log has just been compacted
+					check(t, err)
+				}
 				if strings.Contains(string(text), s3Secret) {
 					t.Errorf("%s holds the key", file)
 				}

@@ -9,6 +9,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -122,11 +123,10 @@ func (c *Cloud) Last() string {
 		c.t.Fatal("no request has come")
 	}
 	r := requests[len(requests)-1]
-	text := r.URL.String() + "\n"
-	for name := range r.Header {
-		text += name + ": " + r.Header.Get(name) + "\n"
-	}
-	return text
+	var text strings.Builder
+	fmt.Fprintln(&text, r.URL)
+	c.check(r.Header.Write(&text))
+	return text.String()
 }
 
 // Write writes a file, first as a submitter with the settings and then as its container. The last request of each must
