@@ -3,7 +3,6 @@ package gcs_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"net/http"
 	"net/http/httptest"
 
@@ -26,7 +25,8 @@ func Example() {
 		"fs.gs.auth.type":        "UNAUTHENTICATED",
 	})})
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	files, _ := dfs.New(dialer) // only a nil dialer can fail
 	defer files.Close()

@@ -3,7 +3,6 @@ package s3_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"net/http"
 	"net/http/httptest"
 
@@ -28,7 +27,8 @@ func Example() {
 		"fs.s3a.secret.key":        "secret",
 	})})
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	files, _ := dfs.New(dialer) // only a nil dialer can fail
 	defer files.Close()
