@@ -58,10 +58,10 @@ func TestJobs(t *testing.T) {
 			defer files.Close()
 
 			job := amcrash.Start(ctx, t, c, d, rm.Spec{Program: program})
-			staged := filesBelow(ctx, t, files, "/user/"+c.User()+"/.yarnam/"+job.App.String())
+			staged := filesBelow(ctx, t, files, "/user/"+c.User()+"/.yarnam") // with the cache, which holds the site file
 			for _, want := range []string{"/site.xml", "/changelog/log"} {
 				if !strings.Contains(fmt.Sprint(staged), want) {
-					t.Errorf("the application's directory lacks %s: %v", want, staged)
+					t.Errorf("the staging root lacks %s: %v", want, staged)
 				}
 			}
 			for _, file := range staged {
