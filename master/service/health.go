@@ -32,6 +32,7 @@ type monitor struct {
 
 	began     time.Time
 	confirmed bool // its node has said that it runs, or its probe will tell
+	refused   bool // the probe has failed once, so nobody had the port before it
 	health    reconcile.Health
 	problem   string
 
@@ -131,6 +132,22 @@ func (m *monitor) check(ctx context.Context) error {
 		if replica.Addresses[name] == "" {
 			return fmt.Errorf("it has not announced its address %q", name)
 		}
+	}
+	err := m.probe(ctx, replica)
+	if err == nil && !m.proven && !m.refused && len(m.spec.Ports) > 0 {
+		return m.probeAgain(ctx, replica)
+	}
+	m.refused = true
+	return err
+}
+
+// probeAgain makes sure of a replica that has passed its very first probe. A busy node says that a process runs
+// seconds before it does, and so before it could find its port taken. The time that the launch took tells how busy.
+func (m *monitor) probeAgain(ctx context.Context, replica Replica) error {
+	s := m.task.Load().Status()
+	sleep(ctx, min(max(s.Began.Sub(s.Started), settleTime), 10*time.Second))
+	if err := m.askNode(ctx); err != nil {
+		return err
 	}
 	return m.probe(ctx, replica)
 }

@@ -182,6 +182,15 @@ func TestLostRacesAreNoFailures(t *testing.T) {
 	})
 }
 
+// Another process has the port, and the node takes its time to run the container's check.
+func TestStrangerOnThePortIsNotListed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		spec := web(1)
+		spec.Version = "squatted"
+		w.equal("the first that is ready", tasksOf(w.ready(spec).Lookup()), "[web-0.2]")
+	})
+}
+
 func TestReadinessAndLiveness(t *testing.T) {
 	inWorld(t, func(w *world) {
 		spec := web(2)

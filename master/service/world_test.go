@@ -176,6 +176,10 @@ func (w *world) run(ctx context.Context, c *yarntest.Container) int {
 		server := &http.Server{Handler: p}
 		go func() { _ = server.Serve(listener) }()
 		defer server.Close()
+		if c.Getenv(service.EnvVersion) == "squatted" && nth == 1 {
+			time.Sleep(1400 * time.Millisecond)
+			return launch.CodePortTaken
+		}
 	}
 	return yarntest.Idle(ctx, c)
 }

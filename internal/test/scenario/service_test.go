@@ -181,13 +181,13 @@ func (s gatedService) callWithoutPause() (end func() []string) {
 		}
 	})
 	answers := map[string]int{}
-	end = func() []string {
+	end = sync.OnceValue(func() []string {
 		cancel()
 		loops.Wait()
 		_ = am.Close()
 		s.t.Log("the answers by version:", answers)
 		return slices.Sorted(maps.Keys(answers))
-	}
+	})
 	s.t.Cleanup(func() { end() })
 	scenario.Eventually(s.t, "the first list", func() bool { return listed.Load() != nil })
 	loops.Go(func() {
