@@ -29,7 +29,8 @@ func (m *model) checkTakenDown(t *task, before reconcile.Plan) {
 		m.fail("%s is taken down, which leaves %d ready of %d, and the bound is %d", t.name, left, m.wanted(t.service), bound)
 	}
 	twin := m.count(t.service, func(other *task) bool { return other != t && other.number == t.number && other.listed }) > 0
-	if t.version == plan.Version && t.version == before.Version && t.number < m.wanted(t.service) && !t.evicted && !t.everLost && !twin && !t.everMoved {
+	outdated := t.version != plan.Version || plan.Version != before.Version
+	if !outdated && t.number < m.wanted(t.service) && !t.evicted && !t.everLost && !twin && !t.everMoved {
 		m.fail("%s is healthy and wanted, and is taken down", t.name)
 	}
 }
