@@ -3,6 +3,7 @@
 //	apps list [-all]            the user's running applications; with -all, ended ones too
 //	apps tasks ID               each task with its tries
 //	apps logs [-try N] ID TASK  its stdout and stderr; by default those of the last try
+//	apps page ID                writes the status page as one HTML file
 //	apps upgrade ID PROGRAM     has the running ApplicationMaster become another program
 //	apps kill ID
 //	apps clean                  removes what has expired from the staging directory
@@ -46,6 +47,7 @@ func commands() []command {
 		{"list", "", "lists your running applications; with -all, ended ones too", list},
 		{"tasks", "ID", "lists each task with its tries, running or ended", tasks},
 		{"logs", "ID [TASK]", "prints a task's stdout and stderr, or without TASK the ApplicationMaster's", logs},
+		{"page", "ID", "writes the status page as one HTML file", page},
 		{"upgrade", "ID PROGRAM", "has the running ApplicationMaster become another program", upgrade},
 		{"kill", "ID", "ends an application", kill},
 		{"clean", "", "removes what has expired, and what killed clients and applications have left", clean},

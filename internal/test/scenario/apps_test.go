@@ -2,7 +2,9 @@ package scenario_test
 
 import (
 	"bufio"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -64,6 +66,12 @@ func (SharedOnce) AppsOperatesARunningJob(t *testing.T, env *scenario.Env) {
 	scenario.Must(t, follower.Wait())
 	if _, short := operator.Tasks(t, id); short != "shard-0 cut short: 1 cut short 0" {
 		t.Errorf("the tasks are %s", short)
+	}
+
+	page := filepath.Join(t.TempDir(), "page.html")
+	apps(page, "page", "-o", page, id.String())
+	if html, err := os.ReadFile(page); err != nil || !strings.Contains(string(html), "shard-0") || !strings.Contains(string(html), id.String()) {
+		t.Errorf("%v; the page is:\n%s", err, html)
 	}
 }
 
