@@ -32,7 +32,7 @@ func recorded(t testing.TB, name string) *zip.Reader {
 }
 
 func TestRecordings(t *testing.T) {
-	for _, name := range []string{"classes-2.10.2", "classes-3.3.6", "classes-3.4.2", "classes-3.5.0"} {
+	for _, name := range []string{"nodes-3.4.2", "classes-2.10.2", "classes-3.3.6", "classes-3.4.2", "classes-3.5.0"} {
 		t.Run(name, func(t *testing.T) {
 			root := t.TempDir()
 			must(t, os.CopyFS(root, recorded(t, name)))
