@@ -20,8 +20,7 @@ type Filter struct {
 	// Queues are names such as "nightly", or paths such as "root.batch.nightly".
 	// A parent queue stands for all below it.
 	Queues []string
-	// Types are compared without regard to case. So are Tags, which the
-	// ResourceManager puts in lower case.
+	// Types and Tags are compared without regard to case.
 	Types, Tags []string
 	// Name is the whole name.
 	Name string
@@ -43,10 +42,7 @@ func (c *Client) Applications(ctx context.Context, f Filter) ([]Report, error) {
 }
 
 func (c *Client) applications(ctx context.Context, f Filter) ([]Report, error) {
-	request := &pb.GetApplicationsRequest{
-		Users: f.Users, ApplicationTypes: f.Types, Name: unlessEmpty(f.Name),
-		ApplicationTags: slices.Concat(f.Tags, convert.All(f.Tags, strings.ToLower)), // a site can have it keep their case
-	}
+	request := &pb.GetApplicationsRequest{Users: f.Users, ApplicationTypes: f.Types, Name: unlessEmpty(f.Name)}
 	for _, state := range f.States {
 		wire := statesToPB(state)
 		if len(wire) == 0 {
@@ -62,11 +58,18 @@ func (c *Client) applications(ctx context.Context, f Filter) ([]Report, error) {
 	if f.Name != "" { // Hadoop 2 ignores it
 		reports = slices.DeleteFunc(reports, func(r Report) bool { return r.Name != f.Name })
 	}
+	if wanted := lowerCase(f.Tags); len(wanted) > 0 { // the ResourceManager minds their case, which is each client's choice
+		reports = slices.DeleteFunc(reports, func(r Report) bool {
+			return !slices.ContainsFunc(lowerCase(r.Tags), func(tag string) bool { return slices.Contains(wanted, tag) })
+		})
+	}
 	if len(f.Queues) == 0 {
 		return reports, nil
 	}
 	return c.inQueues(ctx, reports, f.Queues)
 }
+
+func lowerCase(words []string) []string { return convert.All(words, strings.ToLower) }
 
 func statesToPB(s State) (wire []pb.YarnApplicationState) {
 	for each := pb.YarnApplicationState_NEW; each <= pb.YarnApplicationState_KILLED; each++ {

@@ -26,7 +26,7 @@ type Spec struct {
 	// Priority orders applications within a queue. Higher numbers go first. Zero
 	// is the queue's default.
 	Priority int
-	// Tags are words to filter applications by. YARN puts them in lower case.
+	// Tags are words to filter applications by. They are put in lower case, as Java's client does.
 	Tags []string
 	// Label is the default node partition of the AM and its containers.
 	// [records.DefaultPartition] is the nodes without a label, whatever the queue's default.

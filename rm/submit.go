@@ -201,7 +201,7 @@ func submissionOf(id records.ApplicationID, spec Spec) *pb.ApplicationSubmission
 		ApplicationId:                           convert.ApplicationIDToPB(id),
 		ApplicationName:                         new(cmp.Or(spec.Name, filepath.Base(cmp.Or(spec.Program, os.Args[0])))),
 		ApplicationType:                         new(cmp.Or(spec.Type, "yarnam")),
-		ApplicationTags:                         spec.Tags,
+		ApplicationTags:                         lowerCase(spec.Tags),
 		Queue:                                   unlessEmpty(spec.Queue),
 		NodeLabelExpression:                     convert.LabelToPB(spec.Label),
 		UnmanagedAm:                             new(spec.Unmanaged),

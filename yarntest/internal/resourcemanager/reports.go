@@ -52,10 +52,9 @@ func (m *Manager) getApplications(from caller, req *pb.GetApplicationsRequest) (
 	return reply, nil
 }
 
-// matches applies a listing's filters. Only a type is compared without regard to case: an application's tags
-// are in lower case, and those of the request stay as they are.
+// matches applies a listing's filters. Only a type is compared without regard to case.
 func (app *application) matches(req *pb.GetApplicationsRequest) bool {
-	hasTag := func(tag string) bool { return slices.Contains(req.GetApplicationTags(), strings.ToLower(tag)) }
+	hasTag := func(tag string) bool { return slices.Contains(req.GetApplicationTags(), tag) }
 	return admits(req.GetApplicationStates(), app.state) &&
 		admits(req.GetUsers(), app.user) &&
 		admits(convert.All(req.GetApplicationTypes(), strings.ToLower), strings.ToLower(app.spec.GetApplicationType())) &&
@@ -87,7 +86,7 @@ func (m *Manager) applicationReport(from caller, app *application) *pb.Applicati
 		Queue:                       &app.queue,
 		Name:                        new(app.spec.GetApplicationName()),
 		ApplicationType:             new(app.spec.GetApplicationType()),
-		ApplicationTags:             convert.All(app.spec.GetApplicationTags(), strings.ToLower),
+		ApplicationTags:             app.spec.GetApplicationTags(),
 		UnmanagedApplication:        new(app.spec.GetUnmanagedAm()),
 		Priority:                    &pb.Priority{Priority: new(int32(0))},
 		YarnApplicationState:        new(app.state),
