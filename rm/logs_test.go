@@ -56,7 +56,7 @@ func (l logged) follow(t *testing.T, w io.Writer) error {
 }
 
 func TestAFollowerThatIsToldOfTheEndCopiesTheRestAtOnce(t *testing.T) {
-	withLogged(t, nil, func(t *testing.T, l logged) {
+	withLogged(t, func(t *testing.T, l logged) {
 		const after = time.Minute + 7*time.Millisecond
 		began, ended := time.Now(), make(chan struct{})
 		time.AfterFunc(after, func() { close(ended) })
