@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/yarnam/yarnam/internal/wire/retry"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rm/internal/aggregated"
 	"github.com/yarnam/yarnam/rm/internal/nmweb"
@@ -99,6 +98,11 @@ func (c *logCopy) fromNode(ctx context.Context) error {
 // follow copies until a round that began after the container's end.
 func (c *logCopy) follow(ctx context.Context) error {
 	for wait, ended := firstLogPause, false; ; {
+		select {
+		case <-c.opts.Ended:
+			ended = true
+		default:
+		}
 		n, running, err := c.round(ctx)
 		if mayPass := errors.Is(err, nmweb.ErrAbsent) || errors.Is(err, rpc.ErrUnavailable); ended || c.out.err != nil || err != nil && !mayPass {
 			return err
@@ -114,7 +118,10 @@ func (c *logCopy) follow(ctx context.Context) error {
 		if wait = min(wait+wait/4, lastLogPause); n > 0 {
 			wait = firstLogPause
 		}
-		if !retry.Sleep(ctx, wait) {
+		select {
+		case <-time.After(wait):
+		case <-c.opts.Ended:
+		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
