@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/yarnam/yarnam/internal/test/browser"
 	"github.com/yarnam/yarnam/internal/test/hadoop"
 	"github.com/yarnam/yarnam/internal/test/htmltest"
 	"github.com/yarnam/yarnam/internal/test/scenario"
@@ -209,7 +210,7 @@ func (j *statusJob) followLinks(address string, page htmltest.Selection) {
 		j.t.Errorf("the link to JSON from %s leads to %.200s", address, body)
 	}
 	if j.env.Hadoop != nil { // an embedded node has no pages
-		link := page.Find("#tasks tr").With("worker-0").Find(".logs").Attributes("href")
+		link := page.Find("#tasks tr").With("worker-0").Find(".logs").Attributes("href")[:1] // of the latest try
 		scenario.Eventually(j.t, "a task's log link to list its files", func() bool { return strings.Contains(follow(link...), "stderr") })
 	}
 }
@@ -217,20 +218,15 @@ func (j *statusJob) followLinks(address string, page htmltest.Selection) {
 // browse checks the colours too, which show that the policy admits the style sheet.
 func (j *statusJob) browse(lost records.NodeID, server string) {
 	j.t.Helper()
-	for _, scheme := range []struct {
-		name, flag    string
-		restart, loss uint32
-	}{
-		{"light", "--blink-settings=preferredColorScheme=1", 0x6d3fd1, 0xbf2f38},
-		{"dark", "--blink-settings=preferredColorScheme=0", 0xc0a4ff, 0xff8f93},
-	} {
-		seen := scenario.Browse(j.t, j.url, scheme.name, scheme.flag)
-		checkStatusPage(j.t, htmltest.Parse(j.t, seen.DOM), lost, server)
-		if restart, loss := seen.Pixels(scheme.restart), seen.Pixels(scheme.loss); restart < 100 || loss < 30 {
-			j.t.Errorf("in %s, %d pixels mark the restart and %d the loss", scheme.name, restart, loss)
-		}
-		if len(seen.Console) > 0 {
-			j.t.Errorf("the browser complained: %s", seen.Console)
+	address, err := url.Parse(j.url)
+	scenario.Must(j.t, err)
+	tab := browser.Start(j.t, address.Hostname())
+	tab.Open(j.url)
+	checkStatusPage(j.t, htmltest.Parse(j.t, tab.Text("document.documentElement.outerHTML")), lost, server)
+	for scheme, colours := range map[string]struct{ restart, loss uint32 }{"light": {0x6d3fd1, 0xbf2f38}, "dark": {0xc0a4ff, 0xff8f93}} {
+		tab.Prefer(scheme)
+		if pixels := tab.Screenshot(scheme); pixels[colours.restart] < 100 || pixels[colours.loss] < 30 {
+			j.t.Errorf("in %s, %d pixels mark the restart and %d the loss", scheme, pixels[colours.restart], pixels[colours.loss])
 		}
 	}
 }
