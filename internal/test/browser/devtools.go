@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 	"time"
 )
@@ -35,10 +36,7 @@ func launch(t testing.TB, hosts []string) *devtools {
 	if err != nil {
 		t.Fatalf("%v: install Chromium, on Debian with apt-get install chromium", err)
 	}
-	rules := "--host-resolver-rules=MAP * ~NOTFOUND"
-	for _, host := range hosts {
-		rules += ", EXCLUDE " + host
-	}
+	rules := strings.Join(append([]string{"--host-resolver-rules=MAP * ~NOTFOUND"}, hosts...), ", EXCLUDE ")
 	flags := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
 		"--disable-sync", "--no-proxy-server", "--hide-scrollbars", "--remote-debugging-pipe", "--user-data-dir=" + t.TempDir(), rules,
