@@ -1,6 +1,7 @@
 package scenario_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,13 +24,14 @@ func (SharedOnce) UpgradeRestartsNothing(t *testing.T, env *scenario.Env) {
 	built, err := os.ReadFile(hadoop.Build(t, "internal/test/scenario/upgradejob"))
 	scenario.Must(t, err)
 	version := func(name string) string { return writeProgram(t, append(slices.Clip(built), name...)) }
-	ctx, dir := scenario.Context(t), t.TempDir()
+	dir := t.TempDir()
 	// A shell copies it, as a file that this process has written may be open in a child that it is forking.
 	cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", `cp "$0" "$0-copy" && exec "$0-copy" "$1"`, version("1"), dir)
 	cmd.Env = env.Environ()
 	j := callJob{startSubmitter(t, env, cmd), dir}
 	j.await("attempt 1 runs version 1")
 	j.await("long began")
+	j.await("item 0 ran")
 
 	for program, want := range map[string]string{
 		version("X"): "version X is broken",
@@ -37,7 +39,7 @@ func (SharedOnce) UpgradeRestartsNothing(t *testing.T, env *scenario.Env) {
 		writeProgram(t, []byte("#!/bin/sh\nexit 0\n")): "exited with code 0 before",
 		writeProgram(t, []byte("no program")):          "program",
 	} {
-		if err := j.app.Upgrade(ctx, program); err == nil || !strings.Contains(err.Error(), want) {
+		if err := j.app.Upgrade(scenario.Context(t), program); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
@@ -54,9 +56,13 @@ func (SharedOnce) UpgradeRestartsNothing(t *testing.T, env *scenario.Env) {
 
 	notes, err := os.ReadFile(filepath.Join(dir, "notes"))
 	scenario.Must(t, err)
-	for _, once := range []string{"long began", "own-1 runs version 1", "own-2 runs version 2", "own-4 runs version 4"} {
-		if n := strings.Count(string(notes), once); n != 1 {
-			t.Errorf("%q is noted %d times:\n%s", once, n, notes)
+	wantOnce := []string{"long began", "a replica began", "a worker began", "own-1 runs version 1", "own-2 runs version 2", "own-4 runs version 4"}
+	for n := range 1000 {
+		wantOnce = append(wantOnce, fmt.Sprint("item ", n, " ran"))
+	}
+	for _, note := range wantOnce {
+		if n := strings.Count(string(notes), note); n != 1 {
+			t.Errorf("%q is noted %d times", note, n)
 		}
 	}
 	history, err := j.app.History(scenario.Context(t))
@@ -66,7 +72,7 @@ func (SharedOnce) UpgradeRestartsNothing(t *testing.T, env *scenario.Env) {
 			t.Errorf("task %s has had %d tries", task.Name, len(task.Tries))
 		}
 	}
-	if len(history.Tasks) != 5 {
+	if len(history.Tasks) != 7 {
 		t.Errorf("the history has %d tasks", len(history.Tasks))
 	}
 }

@@ -1,6 +1,7 @@
 //go:build unix
 
-// Upgradejob is a program whose copies differ by their last byte, which is their version.
+// Upgradejob is a program whose copies differ by their last byte, which is their version. It has tasks, a
+// service and a pool.
 //
 //	upgradejob DIR
 //
@@ -19,6 +20,8 @@ import (
 
 	"github.com/yarnam/yarnam/master"
 	"github.com/yarnam/yarnam/master/app"
+	"github.com/yarnam/yarnam/master/pool"
+	"github.com/yarnam/yarnam/master/service"
 	"github.com/yarnam/yarnam/nm/launch"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rm"
@@ -30,9 +33,24 @@ var (
 	forGo = records.Request{Resource: records.Resource{MemoryMB: 1024, VCores: 1}}
 )
 
+// item takes its time until the work is to end, so that the pool is always busy.
+var item = pool.Func("item", func(ctx context.Context, n int) (int, error) {
+	note("item", n, "ran")
+	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	defer cancel()
+	_ = await(ctx, "finish")
+	return n, nil
+})
+
+const items = 1000
+
 func main() {
 	spec := app.Spec{
 		Submit: rm.Spec{MaxAttempts: 2},
+		Pool: pool.Worker{Funcs: pool.Funcs{item}, Setup: func(context.Context) error {
+			note("a worker began")
+			return nil
+		}},
 		Worker: func(_ context.Context, t *app.Task) error {
 			note(t.Name, "runs version", version())
 			return nil
@@ -55,7 +73,16 @@ func job(ctx context.Context, m *master.Master) error {
 	long, longErr := m.Start(ctx, master.Spec{Name: "long", Request: small, Launch: waiting, AtMostOnce: true})
 	_, pendingErr := m.Start(ctx, master.Spec{Name: "pending", Request: nowhere, Launch: waiting})
 	own, ownErr := m.Start(ctx, master.Spec{Name: "own-" + version(), Request: forGo, Launch: self})
-	if err := errors.Join(selfErr, longErr, pendingErr, ownErr); err != nil {
+	web, webErr := service.Start(ctx, m, service.Spec{
+		Name: "web", Request: small, Launch: launch.Shell(`echo a replica began >>"$1/notes"; exec sleep 600`).WithArgs(dir),
+	})
+	workers, poolErr := pool.Start(ctx, m, pool.Spec{Min: 1, Slots: 2, Launch: self})
+	if err := errors.Join(selfErr, longErr, pendingErr, ownErr, webErr, poolErr); err != nil {
+		return err
+	}
+	mapped := make(chan error, 1)
+	go func() { mapped <- mapItems(ctx, workers) }()
+	if err := web.WaitReady(ctx); err != nil {
 		return err
 	}
 	if _, err := own.Wait(ctx); err != nil {
@@ -63,7 +90,20 @@ func job(ctx context.Context, m *master.Master) error {
 	}
 	note("attempt", m.Attempt().Number, "runs version", version())
 	_, err := long.Wait(ctx)
-	return errors.Join(err, await(ctx, "finish"))
+	return errors.Join(err, <-mapped)
+}
+
+func mapItems(ctx context.Context, workers *pool.Pool) error {
+	numbers := func(yield func(int) bool) {
+		for n := 0; n < items && yield(n); n++ {
+		}
+	}
+	for _, err := range item.Map(ctx, workers, numbers) {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func version() string {
