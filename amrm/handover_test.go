@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -49,6 +50,27 @@ func TestASuccessorGoesOnWithTheAttempt(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestGrantsThatCrossAHandoverAreGivenBack(t *testing.T) {
+	withRig(t, nil, amrm.Options{}, func(t *testing.T, r *rig) {
+		synctest.Wait()
+		var calls atomic.Int64
+		r.cluster.Intercept(func(_ context.Context, call yarntest.Call) error {
+			if call.Method == "allocate" && call.After && calls.Add(1) == 1 {
+				time.Sleep(5 * time.Second) // in which the containers are allocated
+			}
+			return nil
+		})
+		r.MustAsk(t, scenario.Small(), 2)
+		time.Sleep(3 * time.Second)
+		_, err := r.HandOver()
+		scenario.Must(t, err)
+		time.Sleep(5 * time.Second)
+		if v := r.env.View(t, r.app.ID); v.Granted != 2 || len(v.Containers) > 0 {
+			t.Errorf("of %d grants, %d are still held", v.Granted, len(v.Containers))
+		}
+	})
 }
 
 func TestAnEndThatWasNotAcknowledgedGoesToTheSuccessor(t *testing.T) {

@@ -98,7 +98,7 @@ func (c *Client) heartbeat() (last bool, _ error) {
 		return false, fmt.Errorf("%w: it has ordered a shutdown", ErrShutdown)
 	}
 	c.accept(reply, len(request.GetSchedulingRequests()) > 0)
-	return last, nil
+	return last && len(reply.Granted) == 0, nil // those have to be given back
 }
 
 // call calls the scheduler, and repeats a call that fails inside the RM, as one may

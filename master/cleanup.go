@@ -45,18 +45,20 @@ func (m *Master) cleanUp(ctx context.Context, removeLog bool) {
 	if log := m.changes; log != nil {
 		_ = log.Close() // it cannot fail
 	}
-	var logErr, dirErr error
+	var logErr, stateErr, dirErr error
 	if removeLog && m.logDir != "" {
 		logErr = m.fs.RemoveAll(ctx, m.logDir)
 	}
 	switch dir := m.submission.StagingDir; {
 	case dir == "":
 	case m.keeps() || len(m.last.result) > 0:
-		dirErr = kept.Trim(ctx, m.fs, dir)
+		if dirErr = kept.Trim(ctx, m.fs, dir); removeLog {
+			stateErr = m.fs.RemoveAll(ctx, dir+"/"+kept.State)
+		}
 	default:
 		dirErr = m.fs.RemoveAll(ctx, dir)
 	}
-	if err := errors.Join(logErr, dirErr); err != nil {
+	if err := errors.Join(logErr, stateErr, dirErr); err != nil {
 		m.log.Warn("could not delete a finished application's files", zap.Error(err))
 	}
 }

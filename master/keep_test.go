@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/yarnam/yarnam/changelog"
 	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/internal/storage/kept"
 	"github.com/yarnam/yarnam/internal/test/scenario"
@@ -152,7 +153,7 @@ func TestWhatIsKeptGoesOnceItHasExpired(t *testing.T) {
 	})
 }
 
-func TestCleaningSparesWhatMayYetRun(t *testing.T) {
+func TestCleaningAndResumingSpareWhatMayYetRun(t *testing.T) {
 	gone := exec.Command("true")
 	scenario.Must(t, gone.Run())
 	onSite(t, func(t *testing.T, s *site) {
@@ -176,6 +177,12 @@ func TestCleaningSparesWhatMayYetRun(t *testing.T) {
 		if diff := cmp.Diff([]rm.Cleaned{{ID: id(0)}, {ID: id(1)}}, s.clean()); diff != "" {
 			t.Errorf("(-want +got):\n%s", diff)
 		}
+		for _, n := range []int{2, 3, 4, 9} {
+			scenario.Must(t, changelog.Create(t.Context(), files, "file://"+filepath.Join(s.dir, id(n).String(), "changelog")))
+			if _, err := s.trySubmit(rm.Spec{Resume: id(n)}); !errors.Is(err, rm.ErrNotEnded) {
+				t.Errorf("resuming number %d: %v", n, err)
+			}
+		}
 	})
 }
 
@@ -185,6 +192,7 @@ func TestOneApplicationResumesWhatAnotherLeft(t *testing.T) {
 		done := s.run(m, "done", "good")
 		s.run(m, "failed", "bad")
 		scenario.Must(t, m.Put(t.Context(), "key", []byte("value")))
+		scenario.Must(t, m.FS().WriteFile(t.Context(), m.StagingDir()+"/state/a%20b/file", []byte("large")))
 		resume := rm.Spec{Keep: time.Hour, Resume: first.ID()}
 		if _, err := s.trySubmit(resume); !errors.Is(err, rm.ErrNotEnded) {
 			t.Errorf("while it lives: %v", err)
@@ -217,6 +225,9 @@ func TestOneApplicationResumesWhatAnotherLeft(t *testing.T) {
 		scenario.Must(t, err)
 		defer m.Close()
 
+		if text, err := m.FS().ReadFile(t.Context(), m.StagingDir()+"/state/a%20b/file"); string(text) != "large" {
+			t.Errorf("the file that goes with the log has %q: %v", text, err)
+		}
 		value, _ := m.Get("key")
 		if again := s.run(m, "done", "other"); again.Container.ID != done.Container.ID || string(m.Task("done").Result()) != "of good" || string(value) != "value" {
 			t.Errorf("the task that had succeeded is %+v with the result %q, and the value is %q", again, m.Task("done").Result(), value)
@@ -225,6 +236,7 @@ func TestOneApplicationResumesWhatAnotherLeft(t *testing.T) {
 			t.Errorf("the task that had failed is %+v", again)
 		}
 		scenario.Must(t, m.Finish(t.Context(), records.FinalSucceeded, ""))
+		s.wantLeft(second, "kept")
 		s.wantTries(first, map[string]int{"done": 1, "failed": 2})
 		if _, err := s.trySubmit(rm.Spec{Resume: second.ID()}); err == nil || !strings.Contains(err.Error(), "has succeeded") {
 			t.Errorf("after a success: %v", err)

@@ -52,6 +52,9 @@ func (m *Master) FS() *dfs.FS { return m.fs }
 // StagingDir returns the URL of the application's private directory, in which
 // to stage files for tasks with [Master.FS]. It is deleted when the application
 // finishes. It is empty if rm.Submit did not submit the application.
+//
+// Files in its folder "state" go with the change log instead: they are kept as long, and
+// are copied for rm.Spec.Resume. So a value should name one without the directory.
 func (m *Master) StagingDir() string { return m.submission.StagingDir }
 
 // LogURL returns the address of the node's page for a container's logs, or "" if its HTTPAddress is not known.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,8 @@ import (
 
 // launchWait is how long an upgrade waits for the launches that are under way.
 const launchWait = 30 * time.Second
+
+var errUpgradeNeedsLog = errors.New("a master without a change log would stop all tasks in an upgrade")
 
 // upgrades is a master's part in replacing its program. Package upgrade has the protocol.
 type upgrades struct {
@@ -45,7 +48,10 @@ func (m *Master) standTrial(ctx context.Context, opts Options) {
 		return
 	}
 	files, err := dfs.New(m.dialer)
-	if dir := cmp.Or(opts.ChangeLog, m.dialer.Getenv(amenv.ChangeLog)); err == nil && dir != "" && !opts.NoChangeLog {
+	switch dir := cmp.Or(opts.ChangeLog, m.dialer.Getenv(amenv.ChangeLog)); {
+	case dir == "" || opts.NoChangeLog:
+		err = errUpgradeNeedsLog
+	case err == nil:
 		_, err = changelog.ReadHistory(ctx, files, dir)
 	}
 	reexec.Pass(err)
@@ -81,6 +87,14 @@ func (u *upgrades) schedulerHandover() records.Secret {
 		return nil
 	}
 	return u.handover.Scheduler
+}
+
+// requests returns the ids of those that this process has taken up.
+func (u *upgrades) requests() []string {
+	if u.handover == nil {
+		return nil
+	}
+	return append(slices.Clip(u.handover.Earlier), u.handover.Request.ID)
 }
 
 // completeUpgrade makes later attempts run this program too, and lets the client that waits ask how it went.
@@ -125,6 +139,10 @@ func (m *Master) upgrade(ctx context.Context, request upgrade.Request) error {
 		return errors.New("the new program was turned away, and the old one goes on: " + u.handover.Refusal)
 	case url == m.submission.Program.URL:
 		return nil
+	case slices.Contains(u.requests(), request.ID):
+		return errors.New("another upgrade has followed this one")
+	case m.changes == nil:
+		return errUpgradeNeedsLog
 	case u.dir == "":
 		return errors.New("this master does not have a process of its own in a container")
 	case request.Attempt != m.attempt.Number:
@@ -155,7 +173,8 @@ func (m *Master) handOver(request upgrade.Request) error {
 			if d.core.Launching() && time.Now().Before(deadline) {
 				return nil
 			}
-			return m.upgrades.dir.Try(reexec.Handover{Request: request, Scheduler: scheduler}, m.dialer.Credentials().Tokens())
+			h := reexec.Handover{Request: request, Earlier: m.upgrades.requests(), Scheduler: scheduler}
+			return m.upgrades.dir.Try(h, m.dialer.Credentials().Tokens())
 		})
 	}
 	return err

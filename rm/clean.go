@@ -122,9 +122,10 @@ func (a *Application) clean(ctx context.Context) (*Cleaned, error) {
 		r.For = DefaultKeep
 	}
 
+	abandoned := a.client.isAbandoned(r) // first, as a client may submit and exit while the ResourceManager is asked
 	report, err := a.Report(ctx)
 	switch unknown := errors.Is(err, rpc.ErrApplicationNotFound); {
-	case unknown && a.client.isAbandoned(r):
+	case unknown && abandoned:
 		if a.didNothing(ctx) {
 			return removed, a.removeFiles(ctx)
 		}

@@ -25,8 +25,17 @@ const longestSubmission = 24 * time.Hour
 
 // newRecord returns the record of an application that this process is about to submit.
 func (c *Client) newRecord(keep time.Duration) kept.Record {
-	host, _ := os.Hostname() // without one, only the time tells that the client is gone
-	return kept.Record{For: keep, Cluster: c.clusterName(), Submitted: time.Now(), Host: host, PID: os.Getpid()}
+	return kept.Record{For: keep, Cluster: c.clusterName(), Submitted: time.Now(), Host: processSpace(), PID: os.Getpid()}
+}
+
+// processSpace names the set of processes whose ids mean the same as here. It is empty where that cannot be told.
+func processSpace() string {
+	boot, bootErr := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	namespace, namespaceErr := os.Readlink("/proc/self/ns/pid")
+	if bootErr != nil || namespaceErr != nil {
+		return ""
+	}
+	return strings.TrimSpace(string(boot)) + " " + namespace
 }
 
 // clusterName tells this cluster from others that share its file system.
@@ -48,7 +57,7 @@ func (c *Client) isAbandoned(r kept.Record) bool {
 	if r.Cluster != c.clusterName() {
 		return false
 	}
-	if host, _ := os.Hostname(); host != "" && host == r.Host && r.PID > 0 {
+	if r.Host != "" && r.Host == processSpace() && r.PID > 0 {
 		if client, err := os.FindProcess(r.PID); err == nil {
 			defer func() { _ = client.Release() }()
 			if errors.Is(client.Signal(syscall.Signal(0)), os.ErrProcessDone) {
@@ -91,7 +100,7 @@ func (a *Application) removeSavedLog(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	return a.client.fs.RemoveAll(ctx, log)
+	return errors.Join(a.client.fs.RemoveAll(ctx, log), a.client.fs.RemoveAll(ctx, below(dir, kept.State)))
 }
 
 // settle removes the files of an application that has ended, but for those that it keeps.

@@ -7,10 +7,12 @@ import (
 	"io/fs"
 	"iter"
 	"math"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/yarnam/yarnam/changelog"
+	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/internal/storage/kept"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
@@ -48,12 +50,20 @@ func (p *predecessor) explain(err error) error {
 }
 
 func (p *predecessor) check(ctx context.Context) error {
+	r, _, err := kept.Read(ctx, p.client.fs, p.dir)
+	if err != nil {
+		return err
+	}
+	if _, err := p.client.fs.Stat(ctx, p.log); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("it has succeeded, or its change log has expired, was not kept or is in another staging directory: %w", err)
+	} else if err != nil {
+		return err
+	}
+	over := !r.Until.IsZero() || p.client.isAbandoned(r)
 	switch report, err := p.Report(ctx); {
 	case errors.Is(err, rpc.ErrApplicationNotFound):
-		if r, found, err := kept.Read(ctx, p.client.fs, p.dir); err != nil {
-			return err
-		} else if found && r.Until.IsZero() && r.Cluster != p.client.clusterName() {
-			return fmt.Errorf("%w, for all that can be told here: it was submitted to %s", ErrNotEnded, r.Cluster)
+		if !over {
+			return fmt.Errorf("%w, for all that can be told: this ResourceManager does not know it, and it may run on another", ErrNotEnded)
 		}
 	case err != nil:
 		return err
@@ -62,9 +72,9 @@ func (p *predecessor) check(ctx context.Context) error {
 	case report.Err() == nil:
 		return errors.New("it has succeeded, so nothing is left to do")
 	}
-	if _, err := p.client.fs.Stat(ctx, p.log); errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("its change log has expired or was not kept, or it has another staging directory: %w", err)
-	} else if err != nil {
+	if earlier, err := p.client.fs.ReadFile(ctx, below(p.dir, kept.Incomplete)); err == nil {
+		return fmt.Errorf("it was never submitted, as its client ended while it took over the log of %s: resume that one", earlier)
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return p.checkSuccessor(ctx, records.ApplicationID{})
@@ -89,7 +99,11 @@ func (p *predecessor) handOver(ctx context.Context, s *staged) error {
 	if p == nil {
 		return nil
 	}
+	files, incomplete := p.client.fs, below(s.place.dir, kept.Incomplete)
 	store, claim, err := p.client.mounts().Open(below(p.dir, kept.Successor))
+	if err == nil {
+		err = files.WriteFile(ctx, incomplete, []byte(p.id.String()))
+	}
 	if err == nil {
 		err = store.PutIfAbsent(ctx, claim.Path, strings.NewReader(s.id.String()))
 	}
@@ -99,7 +113,40 @@ func (p *predecessor) handOver(ctx context.Context, s *staged) error {
 	if err == nil {
 		err = p.copyLog(ctx, s.changeLog)
 	}
+	if err == nil {
+		err = copyTree(ctx, files, below(p.dir, kept.State), below(s.place.dir, kept.State))
+	}
+	if err == nil {
+		err = files.RemoveAll(ctx, incomplete)
+	}
 	return p.explain(err)
+}
+
+// copyTree copies the files below a directory, which need not exist.
+func copyTree(ctx context.Context, files *dfs.FS, from, to string) error {
+	entries, err := files.List(ctx, from)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		copyEntry := copyFile
+		if entry.Dir {
+			copyEntry = copyTree
+		}
+		if err := copyEntry(ctx, files, entry.URL, below(to, url.PathEscape(entry.Name))); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func copyFile(ctx context.Context, files *dfs.FS, from, to string) error {
+	content, err := files.Open(ctx, from)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return files.WriteFrom(ctx, to, content)
 }
 
 // takeBack gives up the claim of an application that will not run.

@@ -3,8 +3,10 @@
 //	kept/record          a [Record], as JSON
 //	kept/history         from changelog.Log.SaveHistory, if the application succeeded
 //	kept/successor/id    the id of the application that has resumed it
+//	kept/incomplete      while its log is being filled from that of the application which it resumes
 //
-// Beside those stay its result, and its change log or the pointer to that. The parties may be built from different
+// Beside those stay its result, its change log or the pointer to that, and the files that go with the log.
+// The parties may be built from different
 // releases, so the names never change.
 package kept
 
@@ -22,8 +24,11 @@ import (
 
 // The names below an application's directory.
 const (
-	History   = "kept/history"
-	Successor = "kept/successor/id"
+	History    = "kept/history"
+	Successor  = "kept/successor/id"
+	Incomplete = "kept/incomplete"
+	// State holds files that values in the log refer to.
+	State = "state"
 	// Log is the change log, unless that lies apart. LogPointer then has its URL.
 	Log        = "changelog"
 	LogPointer = "changelog-url"
@@ -43,7 +48,8 @@ type Record struct {
 
 	// Cluster stands for the ResourceManager that the application is submitted to.
 	Cluster string `json:"cluster,omitempty"`
-	// Submitted is when the submission began, and Host and PID are the process that made it.
+	// Submitted is when the submission began, and PID is the process that made it.
+	// Host stands for the machine, and for the namespace in which that id is valid.
 	Submitted time.Time `json:"submitted,omitzero"`
 	Host      string    `json:"host,omitempty"`
 	PID       int       `json:"pid,omitempty"`
@@ -82,7 +88,7 @@ func Trim(ctx context.Context, files *dfs.FS, dir string) error {
 		return nil
 	}
 	for _, entry := range entries {
-		if !slices.Contains([]string{"kept", "result", Log, LogPointer}, entry.Name) {
+		if !slices.Contains([]string{"kept", "result", State, Log, LogPointer}, entry.Name) {
 			err = errors.Join(err, files.RemoveAll(ctx, entry.URL))
 		}
 	}

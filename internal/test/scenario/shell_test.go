@@ -14,6 +14,7 @@ import (
 	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/internal/test/hadoop"
 	"github.com/yarnam/yarnam/internal/test/scenario"
+	"github.com/yarnam/yarnam/internal/wire/pb"
 	"github.com/yarnam/yarnam/records"
 )
 
@@ -143,10 +144,11 @@ func (SharedOnce) ShellResumesALogOfTheFirstRelease(t *testing.T, env *scenario.
 	const segment = "epoch-1-1-a11a7ef5f2ebb753/segment-1-1"
 	log, err := os.ReadFile("../../../testdata/changelog/format-1-shell/" + segment)
 	scenario.Must(t, err)
-	old, err := records.ParseApplicationID("application_1798532212901_0001")
-	scenario.Must(t, err)
+	standIn, _ := env.Unmanaged(t) // for the ResourceManager to know of an application that has ended
+	standIn.Kill(t)
+	standIn.AwaitState(t, pb.YarnApplicationState_KILLED)
+	old := standIn.ID
 	files, dir := stagingDir(t, env, old)
-	scenario.Must(t, files.RemoveAll(scenario.Context(t), dir))
 	scenario.Must(t, files.WriteFile(scenario.Context(t), dir+"/changelog/"+segment, log))
 
 	marks := filepath.Join(t.TempDir(), "marks")

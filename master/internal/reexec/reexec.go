@@ -95,6 +95,8 @@ func (d Dir) exec(command []string, name, value string) error {
 // A Handover is what a master leaves to the next in its process.
 type Handover struct {
 	Request upgrade.Request `json:"request"`
+	// Earlier are the ids of the requests before it, whose clients may still be asking.
+	Earlier []string `json:"earlier"`
 	// Scheduler is from amrm.Client.HandOver.
 	Scheduler []byte `json:"scheduler"`
 	// Refusal is why the program of the request has failed its trial. It is empty if that is the one which runs.
