@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [hadoop, bench]
+  build-tags: [hadoop, bench, long]
   relative-path-mode: cfg
 
 formatters:
