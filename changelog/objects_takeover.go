@@ -136,7 +136,8 @@ func (w *objectWriter) explainMissing(ctx context.Context, found inventory, abse
 	return fmt.Errorf("%w: %s", ErrCorrupt, absence.Error())
 }
 
-// replay returns the state after the last of the commits that were found.
+// replay returns the state after the last of the commits that were found. Its error matches [fs.ErrNotExist] if
+// one of them is gone, or may have been.
 func (w *objectWriter) replay(ctx context.Context, found inventory) (*ledger, error) {
 	state, garbage, base := newLedger(), newCollector(), found.base()
 	var size int64
@@ -173,7 +174,17 @@ func (w *objectWriter) replay(ctx context.Context, found inventory) (*ledger, er
 			}
 		}
 	}
-	return state, nil
+	return state, w.checkBase(ctx, base)
+}
+
+// checkBase fails if a snapshot has followed that of base. The commits below it may then have been deleted, and
+// what was read in the place of one may be a fenced writer's, which has created that number again.
+func (w *objectWriter) checkBase(ctx context.Context, base uint64) error {
+	now, err := w.list(ctx)
+	if err == nil && now.base() != base {
+		return fmt.Errorf("it was compacted while it was being read: %w", fs.ErrNotExist)
+	}
+	return err
 }
 
 // prefetch returns the next round of commits, with nil for each that is to be streamed.

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -186,6 +187,58 @@ func TestObjectRequestsFailInTurn(t *testing.T) {
 			})
 		}
 	}
+}
+
+// While a new writer reads the log, its predecessor's snapshot arrives and has the commits deleted. A writer that has
+// slept since before then creates one of their numbers again.
+func TestNumberCreatedAgainDuringTakeover(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := inBucket(t).create()
+		var writers sync.WaitGroup
+		// start runs f until it makes a request of a kind for an object. The function lets it run to its end.
+		start := func(kind storetest.Kind, object string, f func(storetest.Hook)) (finish func()) {
+			resume, held := make(chan struct{}), new(atomic.Bool)
+			writers.Go(func() {
+				f(func(_ context.Context, op storetest.Op, do func() error) error {
+					if op.Kind == kind && strings.HasSuffix(op.Path, object) {
+						held.Store(true)
+						<-resume
+					}
+					return do()
+				})
+			})
+			if synctest.Wait(); !held.Load() {
+				t.Errorf("no request for %s was made", object)
+			}
+			return func() {
+				close(resume)
+				synctest.Wait()
+			}
+		}
+		contested := fmt.Sprintf(commitFormat, 2)
+		sleeper := start(storetest.Create, contested, func(hook storetest.Hook) {
+			if _, err := p.write(1, hook, "fenced", 1); !errors.Is(err, ErrFenced) {
+				t.Errorf("the sleeper got %v", err)
+			}
+		})
+		predecessor := start(storetest.Create, fmt.Sprintf(snapshotFormat, 3), func(hook storetest.Hook) {
+			if _, err := p.write(2, hook, "a", 1); err != nil {
+				t.Errorf("the predecessor got %v", err)
+			}
+		})
+		reader := start(storetest.Read, contested, func(hook storetest.Hook) {
+			if _, err := p.write(3, hook, "b", 1); err != nil {
+				t.Errorf("the new writer got %v", err)
+			}
+		})
+		predecessor()
+		sleeper()
+		reader()
+		writers.Wait()
+		if got, want := p.keys(4), []string{"a0", "b0"}; !slices.Equal(got, want) {
+			t.Errorf("the log has %v, want %v", got, want)
+		}
+	})
 }
 
 // The collision fences a writer even while its epoch stands.
