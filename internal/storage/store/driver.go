@@ -1,9 +1,13 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
+
+	"go.uber.org/zap"
 
 	"github.com/yarnam/yarnam/internal/storage/bucket"
 	"github.com/yarnam/yarnam/internal/storage/seam"
@@ -58,7 +62,8 @@ func (m *Mounts) bucket(l Location) (openBucket, error) {
 }
 
 // KeyTokens returns, for the buckets that hold names, the keys that their drivers have from the settings, as tokens
-// for containers. A name on another file system has none. Nor has one that cannot be opened: its use tells why.
+// for containers. A name on another file system has none, and nor has one whose driver is not imported. Settings that a
+// driver refuses are a warning, as only the containers may use that bucket.
 func (m *Mounts) KeyTokens(names ...string) (tokens []records.Token) {
 	for _, name := range names {
 		l, err := m.Locate(name)
@@ -67,6 +72,9 @@ func (m *Mounts) KeyTokens(names ...string) (tokens []records.Token) {
 		}
 		b, err := m.bucket(l)
 		if err != nil {
+			if !errors.Is(err, unsupportedError{}) {
+				m.dialer.Logger().Warn("the application gets no keys for a place that it may use", zap.Stringer("place", l), zap.Error(err))
+			}
 			continue
 		}
 		token, ok := b.site.Token()
@@ -87,7 +95,8 @@ func bucketIn(u *url.URL) (string, error) {
 	_, hasPassword := u.User.Password()
 	onAzure := driverOf[u.Scheme] == "azure"
 	switch {
-	case hasPassword, u.User != nil && !onAzure:
+	case hasPassword, u.User != nil && !onAzure,
+		u.User == nil && strings.Contains(u.Host, ":") && strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@"): // as in ID:/KEY@BUCKET
 		return "", fmt.Errorf("%s URL with a key in it: every user of the cluster could read that; put keys in the site's files", u.Scheme)
 	case onAzure && u.Host != "" && u.User.Username() == "":
 		return "", fmt.Errorf("%s://%s names no container: want %[1]s://CONTAINER@%[2]s/PATH", u.Scheme, u.Host)

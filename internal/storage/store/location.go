@@ -156,8 +156,11 @@ func isURL(name string) bool {
 
 func parseURL(name string) (Location, error) {
 	u, err := url.Parse(name)
-	if err != nil {
-		// The URL of an object store may hold a key, so the error leaves the name out.
+	// The URL of an object store may hold a key, so the error leaves the name out. If the key has a slash, the parser
+	// takes what precedes that for a port, and quotes it.
+	if err != nil && strings.Contains(name, "@") {
+		return Location{}, errors.New("malformed URL, or one with a key in it: put keys in the site's files, and write % as %25")
+	} else if err != nil {
 		return Location{}, fmt.Errorf("malformed URL: %w", errors.Unwrap(err))
 	}
 	l := Location{Scheme: u.Scheme, Authority: u.Host, Path: path.Clean("/" + u.Path)}

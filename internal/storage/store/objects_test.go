@@ -3,6 +3,7 @@ package store_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -13,9 +14,14 @@ import (
 	"testing/synctest"
 	"time"
 
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
 	"github.com/yarnam/yarnam/conf"
 	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/internal/storage/bucket"
+	"github.com/yarnam/yarnam/internal/storage/seam"
+	"github.com/yarnam/yarnam/internal/storage/store"
 	"github.com/yarnam/yarnam/internal/storage/store/storetest"
 	"github.com/yarnam/yarnam/rpc"
 )
@@ -118,4 +124,16 @@ func TestSilentStore(t *testing.T) {
 			t.Errorf("got %v after %v", err, time.Since(began))
 		}
 	})
+}
+
+func TestBucketWithoutKeysIsAWarning(t *testing.T) {
+	core, logs := observer.New(zap.WarnLevel)
+	d := newDialer(t, rpc.Options{Logger: zap.New(core)})
+	if store.NewMounts(d).KeyTokens("s3a://b/f"); logs.Len() > 0 {
+		t.Errorf("without a driver: %v", logs.All())
+	}
+	seam.Set(d, bucket.Driver(func(*bucket.Site) (bucket.Bucket, error) { return nil, bucket.Unsupported("fs.s3a.odd", "want none") }))
+	if store.NewMounts(d).KeyTokens("s3a://b/f"); !strings.Contains(fmt.Sprint(logs.All()), "fs.s3a.odd") {
+		t.Errorf("with settings that the driver refuses: %v", logs.All())
+	}
 }
