@@ -7,6 +7,7 @@ import (
 	"crypto/cipher"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -161,5 +162,48 @@ func TestOtherCiphersAreRefused(t *testing.T) {
 	_, err := s.keyOf(t.Context(), &pb.FileEncryptionInfo{Suite: pb.CipherSuite_SM4_CTR_NOPADDING.Enum()})
 	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "SM4") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// An errgroup ends its context with the error of one of its goroutines, whatever that is.
+func TestInterruptionIsNotTheEndOfAFile(t *testing.T) {
+	session, err := new(nameNode).namespace(t).Session()
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancelCause(t.Context())
+	cancel(io.EOF)
+	r := &reader{ctx: ctx, session: session, size: 1}
+	defer r.Close()
+	if got, err := io.ReadAll(r); err == nil {
+		t.Errorf("read %q as the whole file", got)
+	}
+}
+
+// Another file of the same length takes the name between the two calls with which a reader opens its file again.
+func TestResumedReaderKeepsToItsFile(t *testing.T) {
+	status := func(id uint64) *pb.GetFileInfoResponse {
+		fs := &pb.HdfsFileStatus{FileId: &id}
+		// The fields that only the library knows: a file of two bytes, with no name, mode, owner, group or times.
+		fs.ProtoReflect().SetUnknown([]byte("\x08\x02\x12\x00\x18\x02\x22\x02\x08\x00\x2a\x00\x32\x00\x38\x00\x40\x00"))
+		return &pb.GetFileInfoResponse{Fs: fs}
+	}
+	for next, want := range map[uint64]error{1: nil, 2: errReplaced} {
+		nn := &nameNode{replies: map[string]proto.Message{"getFileInfo": status(1), "getBlockLocations": &pb.GetBlockLocationsResponse{
+			Locations: &pb.LocatedBlocks{FileLength: new(uint64(2)), UnderConstruction: new(false), IsLastBlockComplete: new(true)},
+		}}}
+		n := nn.namespace(t)
+		call := n.call
+		n.call = func(ctx context.Context, method string, request []byte) ([]byte, error) {
+			if method == "getBlockLocations" {
+				nn.replies["getFileInfo"] = status(next)
+			}
+			return call(ctx, method, request)
+		}
+		r := &reader{ctx: t.Context(), namespace: n, path: "/f", id: 1, size: 2, offset: 1}
+		if err := r.open(); !errors.Is(err, want) {
+			t.Errorf("with the file %d in the place of 1: got %v, want %v", next, err, want)
+		}
+		_ = r.Close()
 	}
 }

@@ -1,6 +1,7 @@
 package hdfsclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -113,22 +114,32 @@ func (r *reader) seek(c *hdfs.Client) error {
 	if err != nil {
 		return err
 	}
-	status, _ := file.Stat().Sys().(*hdfs.FileStatus)
+	resumed := r.id != 0
 	switch {
 	case file.Stat().IsDir():
 		return syscall.EISDIR
-	case r.id != 0 && r.id != status.GetFileId():
+	case resumed && r.id != idOf(file.Stat()):
 		return errReplaced
 	}
-	r.id, r.size, r.file = status.GetFileId(), max(r.size, file.Stat().Size()), file
+	r.id, r.size, r.file = idOf(file.Stat()), max(r.size, file.Stat().Size()), file
 	// Reading nothing gets the blocks, and the length of a file that is still open.
 	if _, err := file.Read(nil); err != nil && err != io.EOF { //nolint:errorlint // As io.Reader has it.
 		return err
+	}
+	if resumed { // the blocks were found by name, and may be those of a file that has just taken it
+		if now, err := c.Stat(r.path); err != nil || idOf(now) != r.id {
+			return cmp.Or(err, errReplaced)
+		}
 	}
 	if _, err := file.Seek(r.offset, io.SeekStart); err != nil { // past the end
 		r.file = io.MultiReader()
 	}
 	return nil
+}
+
+func idOf(info fs.FileInfo) uint64 {
+	status, _ := info.Sys().(*hdfs.FileStatus)
+	return status.GetFileId()
 }
 
 func (r *reader) Read(p []byte) (n int, _ error) {
@@ -164,6 +175,8 @@ func (r *reader) read(p []byte) (n int, _ error) {
 		return n, fmt.Errorf("got %d of %d bytes: %w", r.offset, r.size, io.ErrUnexpectedEOF)
 	case ended:
 		return n, io.EOF
+	case err == io.EOF: //nolint:errorlint // A context may end with that very cause.
+		return n, fmt.Errorf("interrupted: %w", err)
 	}
 	return n, err
 }
