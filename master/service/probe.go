@@ -54,10 +54,10 @@ type Probing struct {
 	// Interval is the time between probes, and Timeout bounds each. The defaults are ten seconds and three.
 	Interval, Timeout time.Duration
 	// StartUp is how long a replica's process may take to become ready, before it is taken for dead.
-	// The default is five minutes.
+	// The default is five minutes. The count begins anew in each attempt of the master.
 	StartUp time.Duration
 	// DeadAfter is how long [Spec.Live] must keep failing for a replica to be dead. The default is three intervals.
-	// If its node does not answer either, the replica is kept until a replacement is ready.
+	// If its node does not answer either, the replica is kept until a replacement is ready and it has failed once more.
 	DeadAfter time.Duration
 }
 
@@ -87,7 +87,7 @@ type prober struct {
 	dialer  *rpc.Dialer
 	timeout time.Duration
 
-	// The host of target was last reached at resolved, which spares a look-up for each probe.
+	// Unless it is empty, resolved is what to dial for target. That spares a look-up for each probe.
 	target, resolved string
 	calling          atomic.Bool // the function has not returned
 }
@@ -108,27 +108,37 @@ func (p *prober) probe(ctx context.Context, r Replica) error {
 		})
 	}
 	address := r.Addresses[p.address]
-	if address != p.target || p.resolved == "" {
-		p.target, p.resolved = address, address
+	if address != p.target {
+		p.target, p.resolved = address, ""
 	}
-	conn, err := p.dialer.DialContext(ctx, "tcp", p.resolved)
+	conn, err := p.dialer.DialContext(ctx, "tcp", cmp.Or(p.resolved, address))
 	if err != nil {
 		p.resolved = ""
 		return err
 	}
 	defer conn.Close()
-	if remote, ok := conn.RemoteAddr().(*net.TCPAddr); ok && p.resolved == address {
-		p.resolved = remote.String()
+	if p.kind == httpProbe {
+		deadline, _ := ctx.Deadline()
+		_ = conn.SetDeadline(deadline) // if the connection is broken, the request fails
+		if err := get(conn, address, p.path); err != nil {
+			p.resolved = "" // it may be another host that has the number now
+			return fmt.Errorf("GET http://%s%s: %w", address, p.path, err)
+		}
 	}
-	if p.kind == tcpProbe {
-		return nil
-	}
-	deadline, _ := ctx.Deadline()
-	_ = conn.SetDeadline(deadline) // if the connection is broken, the request fails
-	if err := get(conn, address, p.path); err != nil {
-		return fmt.Errorf("GET http://%s%s: %w", address, p.path, err)
+	if p.resolved == "" {
+		p.resolved = p.resolve(ctx, conn)
 	}
 	return nil
+}
+
+// resolve returns what to dial from now on for the target, which conn has reached. The caller's own Dial
+// function keeps getting the name, as its connections may end at a proxy. With one, the dialer looks up no host.
+func (p *prober) resolve(ctx context.Context, conn net.Conn) string {
+	host, _, _ := net.SplitHostPort(p.target) // it has been dialed
+	if remote, ok := conn.RemoteAddr().(*net.TCPAddr); ok && p.dialer.HostAddress(ctx, host) != host {
+		return remote.String()
+	}
+	return p.target
 }
 
 // get makes one request, without the goroutines and buffers that an http.Transport keeps for a connection.
