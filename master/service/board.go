@@ -133,6 +133,13 @@ func (b *board) current(name string) *view {
 	return b.views[name]
 }
 
+// shows reports whether the replica in a task has that address.
+func (b *board) shows(task, name, address string) bool {
+	service, _ := serviceOfTask(task)
+	v := b.current(service)
+	return v != nil && slices.ContainsFunc(v.rows, func(r row) bool { return r.name == task && r.shown.Addresses[name] == address })
+}
+
 // find returns the view of a service, which may be about to be started.
 func (b *board) find(ctx context.Context, name string) (*view, error) {
 	for deadline := time.Now().Add(startWait); ; {
@@ -172,7 +179,7 @@ func (b *board) setStall(err error) {
 	b.stall = err
 }
 
-// stalled returns why no service can change, if that is so.
+// stalled returns why no replica can start, if that is so.
 func (b *board) stalled() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -27,12 +26,14 @@ type engine struct {
 	stopped chan struct{} // closed once the goroutine has
 
 	// The rest is the goroutine's own.
-	core      *reconcile.Core
-	specs     map[string]*Spec
-	instances map[string]*instance // by task
-	draining  map[records.NodeID]bool
-	replies   []func(error) // for the requests of this round
-	again     bool          // an action has given the core an input
+	core         *reconcile.Core
+	specs        map[string]*Spec
+	instances    map[string]*instance // by task
+	draining     map[records.NodeID]bool
+	replies      []chan<- error // for the requests of this round
+	reservations []string       // the keys that its commit deletes
+	refusals     int            // of steps, in a row
+	again        bool           // an action has given the core an input
 }
 
 // A slot is where a master keeps its engine.
@@ -92,17 +93,32 @@ func (e *engine) post(input func(now time.Time)) {
 }
 
 // request has the engine's goroutine call change, and waits until the result is committed and shown.
-func (e *engine) request(ctx context.Context, change func(now time.Time) error) error {
-	if err := cmp.Or(context.Cause(ctx), e.board.stalled()); err != nil {
+// room is how many bytes the change may add to the log. If that has less, change is not called.
+func (e *engine) request(ctx context.Context, room int, change func(now time.Time) error) error {
+	if err := context.Cause(ctx); err != nil {
 		return err
 	}
 	result := make(chan error, 1)
 	inbox, ended := e.inbox, ctx.Done()
+	var reservations []string
+	if room > 0 {
+		key, err := e.reserve(ctx, room)
+		if err != nil {
+			return err
+		}
+		reservations = []string{key}
+		defer func() {
+			if inbox != nil {
+				e.release(key)
+			}
+		}()
+	}
 	input := func(now time.Time) {
+		e.reservations = append(e.reservations, reservations...)
 		if err := change(now); err != nil {
 			result <- err
 		} else {
-			e.replies = append(e.replies, func(err error) { result <- err })
+			e.replies = append(e.replies, result)
 		}
 	}
 	for {
@@ -129,7 +145,7 @@ func (e *engine) run() {
 	for e.ctx.Err() == nil {
 		step := e.core.Reconcile(time.Now())
 		if err := e.commit(step); err != nil {
-			e.stall(step, err)
+			e.refused(step, err)
 			continue
 		}
 		e.conclude(step)
@@ -139,41 +155,39 @@ func (e *engine) run() {
 
 // conclude does what follows from a step that is committed.
 func (e *engine) conclude(step reconcile.Step) {
+	if e.reservations, e.refusals = nil, 0; !e.core.Full() {
+		e.board.setStall(nil)
+	}
 	for _, s := range step.Shown {
 		e.show(s)
 	}
 	for _, a := range step.Actions {
 		e.carryOut(a)
 	}
-	e.reply(nil)
+	for _, reply := range e.replies {
+		reply <- nil
+	}
+	e.replies = nil
 	if step.Failure != "" {
 		go func() { _ = e.m.Finish(context.Background(), records.FinalFailed, step.Failure) }() // master.Run sees it through
 	}
 }
 
-func (e *engine) reply(err error) {
-	for _, reply := range e.replies {
-		reply(err)
-	}
-	e.replies = nil
-}
-
-// stall holds the services still until the log takes a step that it has refused, for being full.
-func (e *engine) stall(step reconcile.Step, err error) {
+// refused has the core do without what the log has had no room for.
+func (e *engine) refused(step reconcile.Step, err error) {
 	if e.m.Err() != nil {
 		<-e.ctx.Done()
 		return
 	}
-	err = fmt.Errorf("no service can change until the change log has room: %w", err)
-	e.log.Error("services are stalled", zap.Error(err))
-	e.board.setStall(err)
-	e.reply(err)
-	for err != nil && e.ctx.Err() == nil {
-		sleep(e.ctx, time.Second)
-		err = e.commit(step)
+	if e.board.stalled() == nil {
+		err = fmt.Errorf("no replica can start until the change log has room: %w", err)
+		e.log.Error("services are stalled", zap.Error(err))
+		e.board.setStall(err)
 	}
-	if e.board.setStall(nil); err == nil {
-		e.conclude(step)
+	e.core.Refused(step)
+	// The third step in a row fits, unless it has a record that was logged without padding.
+	if e.refusals++; e.refusals >= 3 {
+		e.await(time.Now().Add(time.Second))
 	}
 }
 

@@ -95,11 +95,12 @@ func (m *monitor) run(ctx context.Context) {
 	tick := interval / 100
 	phase := rand.N(interval)
 	for ctx.Err() == nil {
+		began := time.Now()
 		err := m.check(ctx)
 		switch {
 		case ctx.Err() != nil:
 		case err != nil:
-			m.failed(ctx, err)
+			m.failed(ctx, began, err)
 			sleep(ctx, min(m.retryPause(), interval))
 		case m.kind == noProbe:
 			m.passed(ctx)
@@ -176,7 +177,8 @@ func (m *monitor) passed(ctx context.Context) {
 	}
 }
 
-func (m *monitor) failed(ctx context.Context, err error) {
+// failed judges a probe that began at that time.
+func (m *monitor) failed(ctx context.Context, began time.Time, err error) {
 	pace, problem := m.spec.Probing, clip(err.Error())
 	switch m.failures.add(); {
 	case m.proven && m.failures.count < unreadyAfter:
@@ -189,12 +191,7 @@ func (m *monitor) failed(ctx context.Context, err error) {
 	}
 	// Unless the node answers, the fault may be the master's own. So it is if that is out of files.
 	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || m.askNode(ctx) != nil {
-		m.witnessed = streak{}
-		health := reconcile.Unreachable
-		if m.unheard.add(); m.unheard.lasted(pace.DeadAfter) {
-			health = reconcile.Lost
-		}
-		m.report(health, problem)
+		m.unwitnessed(began, problem)
 		return
 	}
 	m.unheard = streak{}
@@ -208,6 +205,19 @@ func (m *monitor) failed(ctx context.Context, err error) {
 		m.dead(fmt.Sprintf("it was not ready within %v: %s", pace.StartUp, problem))
 	case m.proven && m.liveness && m.witnessed.lasted(pace.DeadAfter):
 		m.dead(fmt.Sprintf("its probes failed for %v: %s", pace.DeadAfter, problem))
+	}
+}
+
+// unwitnessed judges a failed probe after which the node has not answered either.
+func (m *monitor) unwitnessed(began time.Time, problem string) {
+	m.witnessed = streak{}
+	if m.unheard.add(); !m.unheard.lasted(m.spec.Probing.DeadAfter) {
+		m.report(reconcile.Unreachable, problem)
+		return
+	}
+	m.report(reconcile.Lost, problem)
+	if m.readiness {
+		m.e.post(func(time.Time) { m.e.core.StillLost(m.name, began) })
 	}
 }
 

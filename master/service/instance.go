@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/yarnam/yarnam/changelog"
 	"github.com/yarnam/yarnam/master"
 	"github.com/yarnam/yarnam/master/service/internal/reconcile"
 	"github.com/yarnam/yarnam/nm/launch"
@@ -89,7 +90,11 @@ func (in *instance) start(i *reconcile.Instance) {
 	spec.LaunchFunc = in.command
 	t, err := e.m.Start(e.ctx, spec)
 	if err != nil {
-		e.core.Ended(in.name, reconcile.Ending{Blame: reconcile.Failed, Cause: clip(err.Error())})
+		ending := reconcile.Ending{Blame: reconcile.Failed, Cause: clip(err.Error())}
+		if errors.Is(err, changelog.ErrTooLarge) {
+			ending.Blame = reconcile.Interrupted
+		}
+		e.core.Ended(in.name, ending)
 		e.again = true
 		return
 	}

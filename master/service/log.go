@@ -15,7 +15,8 @@ import (
 )
 
 // The change log has, in this namespace, the JSON of a storedPlan under each service's name, and that
-// of a reconcile.Replica under NAME/NUMBER. testdata/format-1.txt pins both.
+// of a reconcile.Replica under NAME/NUMBER. testdata/format-1.txt pins both. Spaces follow the JSON, so that
+// a full log takes the changes of a service that shrinks. Keys that begin with reservationPrefix only hold room.
 const (
 	namespace = "yarnam/service"
 	format    = 1
@@ -32,14 +33,18 @@ type storedPlan struct {
 func (e *engine) commit(step reconcile.Step) error {
 	var changes []master.Change
 	for _, s := range step.Plans {
-		changes = append(changes, master.Change{Key: s.Name(), Value: encode(storedPlan{format, e.m.Attempt().Application, s.Plan})})
+		id := e.m.Attempt().Application
+		changes = append(changes, master.Change{Key: s.Name(), Value: padded(storedPlan{format, id, s.Plan}, storedPlan{format, id, s.Largest()})})
 	}
 	for _, r := range step.Replicas {
 		change := master.Change{Key: r.Service().Name() + "/" + strconv.Itoa(r.Number()), Delete: r.Empty()}
 		if !change.Delete {
-			change.Value = encode(r)
+			change.Value = padded(r, r.Largest())
 		}
 		changes = append(changes, change)
+	}
+	for _, key := range e.reservations {
+		changes = append(changes, master.Change{Key: key, Delete: true})
 	}
 	if len(changes) == 0 {
 		return nil
@@ -62,6 +67,10 @@ func (e *engine) restore() error {
 	var services []*reconcile.Service
 	writers := map[string]records.ApplicationID{}
 	for key, value := range e.store.List("") { // a name comes before the keys that begin with it
+		if strings.HasPrefix(key, reservationPrefix) {
+			e.reservations = append(e.reservations, key)
+			continue
+		}
 		s, err := restoreRecord(e.core, key, value, writers, func(task string) bool { return tasks[task] != nil })
 		if err != nil {
 			return fmt.Errorf("the change log's record of %q: %w", key, err)

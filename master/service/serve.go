@@ -130,10 +130,11 @@ func (e *engine) order(ctx context.Context, o order) error {
 	if err := o.validate(); err != nil {
 		return err
 	}
-	if _, err := e.board.find(ctx, o.Service); err != nil {
+	v, err := e.board.find(ctx, o.Service)
+	if err != nil {
 		return err
 	}
-	return e.request(ctx, func(now time.Time) (err error) {
+	return e.request(ctx, o.room(v), func(now time.Time) (err error) {
 		s := e.core.Service(o.Service)
 		if o.Replicas != nil {
 			err = s.Scale(*o.Replicas)
@@ -146,6 +147,15 @@ func (e *engine) order(ctx context.Context, o order) error {
 		}
 		return err
 	})
+}
+
+// room returns what the order needs of the log, for a service that is as in v.
+func (o order) room(v *view) int {
+	stopped := v.State == StateStopping || v.State == StateStopped
+	if !stopped && (o.Replicas != nil && *o.Replicas > v.Wanted || o.Version != nil && *o.Version != v.Version) {
+		return orderRoom
+	}
+	return 0
 }
 
 func (o order) validate() (err error) {
@@ -166,7 +176,11 @@ func (e *engine) announce(ctx context.Context, from call.Caller, a announcement)
 	if err != nil {
 		return err
 	}
-	return e.request(ctx, func(time.Time) error { return e.core.Announce(from.Task, a.Name, address) })
+	room := len(a.Name) + len(address) // what a key costs the log covers the JSON round them
+	if e.board.shows(from.Task, a.Name, address) {
+		room = 0 // a call that is repeated must not be refused, as it has been carried out
+	}
+	return e.request(ctx, room, func(time.Time) error { return e.core.Announce(from.Task, a.Name, address) })
 }
 
 var validHost = regexp.MustCompile(`^[\w.:%-]{0,253}$`)

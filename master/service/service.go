@@ -41,7 +41,11 @@ func Start(ctx context.Context, m *master.Master, spec Spec) (*Service, error) {
 		s.e, err = engineOf(ctx, m)
 	}
 	if err == nil {
-		err = s.e.request(ctx, func(now time.Time) error {
+		room := 0
+		if s.view() == nil {
+			room = orderRoom
+		}
+		err = s.e.request(ctx, room, func(now time.Time) error {
 			_, err := s.e.core.Claim(now, spec.Name, spec.policy(), reconcile.Plan{Replicas: spec.Replicas, Version: spec.Version})
 			if err == nil {
 				s.e.specs[spec.Name] = &spec
@@ -85,6 +89,7 @@ func (s *Service) Watch(ctx context.Context) iter.Seq[[]Replica] {
 }
 
 // Scale sets the number of replicas, and returns once that is logged. Those with the highest numbers leave.
+// If the change log is full, a higher number is refused with changelog.ErrTooLarge, and nothing changes.
 func (s *Service) Scale(ctx context.Context, replicas int) error {
 	return wrap("scale", s.name, s.e.order(ctx, order{Service: s.name, Replicas: &replicas}))
 }
@@ -92,6 +97,7 @@ func (s *Service) Scale(ctx context.Context, replicas int) error {
 // Upgrade sets the version, and returns once that is logged. The replicas are then replaced as [Rolling] allows. If
 // the new ones crash in a loop or do not become ready in time, the service goes back to the last version that
 // it had in full, and [Status.RolledBack] says why. An Upgrade to that version does the same at once.
+// If the change log is full, it is refused with changelog.ErrTooLarge, and nothing changes.
 func (s *Service) Upgrade(ctx context.Context, version string) error {
 	return wrap("upgrade", s.name, s.e.order(ctx, order{Service: s.name, Version: &version}))
 }

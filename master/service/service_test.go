@@ -19,6 +19,7 @@ import (
 	"github.com/yarnam/yarnam/master/service"
 	"github.com/yarnam/yarnam/nm/launch"
 	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/yarntest"
 )
 
 func TestReplicasScaleHealAndStop(t *testing.T) {
@@ -278,6 +279,46 @@ func TestReplicaOnASilentNodeIsReplaced(t *testing.T) {
 	})
 }
 
+func TestAllReplicasOnASilentNodeAreReplaced(t *testing.T) {
+	inWorld(t, func(w *world) {
+		spec := web(5)
+		spec.Request.Resource.MemoryMB = 8 << 10 // a node has room for four
+		s := w.ready(spec)
+		on := map[records.NodeID][]string{}
+		for _, r := range s.Status().Replicas {
+			on[r.Node] = append(on[r.Node], r.Task)
+		}
+		nodes := w.cluster.Nodes()
+		at := slices.IndexFunc(nodes, func(n records.NodeReport) bool { return len(on[n.ID]) >= 2 && n.Containers == len(on[n.ID]) }) // so not the master's
+		if at < 0 {
+			t.Fatalf("no node but the master's has two replicas: %v", on)
+		}
+		_, err := w.cluster.AddNode(w.ctx, yarntest.NodeOptions{})
+		w.must(errors.Join(err, w.cluster.Node(nodes[at].ID).Close()))
+		w.await("the replacements", func() bool { // which is sooner than the node expires
+			ready := tasksOf(s.Lookup())
+			return len(ready) == 5 && !slices.ContainsFunc(ready, func(task string) bool { return slices.Contains(on[nodes[at].ID], task) })
+		})
+	})
+}
+
+// The replacement is reached before the replica, which has been healthy all along, is probed again.
+func TestHealedNetworkKillsNothing(t *testing.T) {
+	inWorld(t, func(w *world) {
+		spec := web(1)
+		spec.Probing.Timeout = 30 * time.Second
+		s := w.ready(spec)
+		before := s.Lookup()
+		w.cutOff.Store(new(func(string) bool { return true }))
+		w.await("a replacement to be wanted", func() bool { return len(s.Status().Replicas) == 2 })
+		time.Sleep(11 * time.Second) // the next probe has begun
+		w.cutOff.Store(nil)
+		w.must(s.WaitReady(w.ctx))
+		w.equal("the launches", len(w.launched("")), 2)
+		w.equal("the replicas", s.Lookup(), before)
+	})
+}
+
 func TestLeavingInGoodOrder(t *testing.T) {
 	inWorld(t, func(w *world) {
 		var s *service.Service
@@ -413,14 +454,106 @@ func TestBadInputIsRefused(t *testing.T) {
 	})
 }
 
+var smallLog = master.Options{MaxStateSize: 64 << 10}
+
+// fill leaves a smallLog so many bytes of room.
+func (w *world) fill(room int64) {
+	w.t.Helper()
+	old, _ := w.m.Get("ballast")
+	w.must(w.m.Put(w.ctx, "ballast", old)) // for the key to count
+	w.must(w.m.Put(w.ctx, "ballast", make([]byte, int64(len(old))+smallLog.MaxStateSize-w.m.Stats().StateSize-room)))
+}
+
 func TestFullLogStallsAndLosesNothing(t *testing.T) {
-	inWorldWith(t, master.Options{MaxStateSize: 64 << 10}, func(w *world) {
+	inWorldWith(t, smallLog, func(w *world) {
 		s := w.ready(web(1))
-		w.must(w.m.Put(w.ctx, "ballast", make([]byte, 64<<10-w.m.Stats().StateSize-400)))
-		w.fails(s.Scale(w.ctx, 4), changelog.ErrTooLarge, "until the change log has room")
+		w.fill(4 << 10)
+		w.must(s.Scale(w.ctx, 12))
 		w.says(s.Status().Problem, "until the change log has room")
+		time.Sleep(time.Minute)
+		w.equal("the service", []any{s.Status().Wanted, tasksOf(s.Lookup()), w.m.Summaries()[0].Troubled}, "[12 [web-0.1] true]")
 		w.must(w.m.Delete(w.ctx, "ballast"))
-		w.lists(s, "web-0.1", "web-1.2", "web-2.3", "web-3.4")
+		w.must(s.WaitReady(w.ctx))
+		w.equal("the service", []any{s.Status().Problem, s.Lookup()[11].Task, len(w.launched(""))}, "[ web-11.12 12]")
+	})
+}
+
+func TestRefusedOrdersChangeNothing(t *testing.T) {
+	inWorldWith(t, smallLog, func(w *world) {
+		s := w.ready(web(1))
+		own := w.process("web-0.1").client(w)
+		w.must(own.Announce(w.ctx, "early", ":80"))
+		before, other := s.Status(), web(1)
+		other.Name = "other"
+		w.fill(0)
+		_, err := service.Start(w.ctx, w.m, other)
+		for _, err := range []error{err, s.Scale(w.ctx, 4), s.Upgrade(w.ctx, "version 2")} {
+			w.fails(err, changelog.ErrTooLarge, "until the change log has room")
+		}
+		w.fails(own.Announce(w.ctx, "late", ":81"), nil, "until the change log has room")
+		w.must(errors.Join(own.Announce(w.ctx, "early", ":80"), s.Scale(w.ctx, 1), s.Upgrade(w.ctx, "v1")))
+		w.must(w.m.Delete(w.ctx, "ballast"))
+		time.Sleep(time.Minute)
+		w.equal("the status", s.Status(), before)
+		w.equal("the log's keys", slices.Sorted(maps.Keys(maps.Collect(w.m.Store("yarnam/service").List("")))), "[web web/0]")
+		w.ready(other)
+	})
+}
+
+func TestReservationOfADeadMasterIsFreed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.must(w.m.Store("yarnam/service").Commit(w.ctx, master.Change{Key: "+room/1", Value: make([]byte, 100)}))
+		w.crash()
+		w.ready(web(1))
+		w.equal("the log's keys", slices.Sorted(maps.Keys(maps.Collect(w.m.Store("yarnam/service").List("")))), "[web web/0]")
+	})
+}
+
+func TestFullLogLetsAServiceShrinkAndStop(t *testing.T) {
+	inWorldWith(t, smallLog, func(w *world) {
+		s := w.ready(web(4))
+		w.fill(0)
+		w.must(errors.Join(s.Scale(w.ctx, 3), s.WaitReady(w.ctx)))
+		w.lists(s, "web-0.1", "web-1.2", "web-2.3")
+		time.Sleep(5 * time.Second)
+
+		w.fill(0)
+		w.process("web-2.3").stuck.Store(true) // whose replacement has no room
+		w.await("the stall", func() bool { return s.Status().Problem != "" })
+		w.lists(s, "web-0.1", "web-1.2")
+		w.must(s.Stop(w.ctx))
+		w.await("the tasks to be forgotten", func() bool { return len(w.m.Tasks()) == 0 })
+	})
+}
+
+func TestNextAttemptStopsAServiceWithAFullLog(t *testing.T) {
+	inWorldWith(t, smallLog, func(w *world) {
+		w.ready(web(2))
+		time.Sleep(2 * time.Second)
+		w.fill(0)
+		w.crash()
+		w.must(w.start(web(2)).Stop(w.ctx))
+	})
+}
+
+func TestNoRoomForATaskIsNoFailure(t *testing.T) {
+	inWorldWith(t, smallLog, func(w *world) {
+		spec := web(1)
+		spec.Restart = service.Restart{CrashLoop: 1, FailApplication: true}
+		s := w.ready(spec)
+		w.fill(3500) // which takes the order and both records, but only one of the tasks
+		w.must(s.Scale(w.ctx, 3))
+		w.await("the task to be refused", func() bool {
+			return slices.ContainsFunc(s.Status().Replicas, func(r service.ReplicaStatus) bool {
+				return r.Phase == service.PhaseWaiting && strings.Contains(r.Detail, "start task")
+			})
+		})
+		time.Sleep(time.Minute)
+		w.must(w.m.Delete(w.ctx, "ballast"))
+		w.must(s.WaitReady(w.ctx))
+		for _, r := range s.Status().Replicas {
+			w.equal("the failures of "+r.Name, r.Failures, 0)
+		}
 	})
 }
 

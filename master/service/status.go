@@ -25,7 +25,7 @@ type Replica struct {
 type Status struct {
 	Name  string `json:"name"`
 	State State  `json:"state"`
-	// Problem tells of a crash loop, or of a change log that is full.
+	// Problem tells of a crash loop, or of a change log that has no room for new replicas.
 	Problem string `json:"problem,omitzero"`
 	// Wanted and Version are what the service should have, and Ready is how many replicas discovery lists.
 	Wanted  int    `json:"wanted"`

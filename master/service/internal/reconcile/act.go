@@ -40,7 +40,7 @@ func (i *Instance) act() {
 	}
 	switch i.Stage {
 	case Active:
-		if i.offered != "" && s.awaiting == "" {
+		if i.offered != "" && s.awaiting == "" && !s.core.Full() {
 			i.launch()
 		}
 	case Leaving:

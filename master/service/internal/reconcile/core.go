@@ -18,9 +18,10 @@ type Core struct {
 	ports     map[hostPort]bool    // those that instances hold
 	rand      *rand.Rand
 
-	now      time.Time
-	step     Step
-	progress bool // a pass has changed something that is logged
+	now       time.Time
+	step      Step
+	progress  bool      // a pass has changed something that is logged
+	fullUntil time.Time // unless zero, when to see whether the log has room again
 }
 
 // A Step is the result of [Core.Reconcile]. It holds until the core is next called.
@@ -88,7 +89,7 @@ func (c *Core) Restore(name string, plan Plan) *Service {
 // Restore adds a replica from the log, and keeps it. hasTask tells which tasks the log has.
 func (s *Service) Restore(number int, r *Replica, hasTask func(string) bool) {
 	s.grow(number + 1)
-	r.service, r.number, s.replicas[number] = s, number, r
+	r.service, r.number, r.loggedCause, s.replicas[number] = s, number, r.Cause, r
 	for _, i := range r.Instances {
 		s.core.index(r, i)
 		// A task that has had no container is not in the log, and is asked for again.
@@ -160,7 +161,9 @@ func (c *Core) pathTo(goal string, from []string, seen map[string]bool) []string
 // Reconcile takes in what has been noted since the last call, and returns what to do about it.
 // Its cost is linear in the number of replicas.
 func (c *Core) Reconcile(now time.Time) Step {
-	c.now = now
+	if c.now = now; c.Full() && c.due(c.fullUntil) {
+		c.fullUntil = time.Time{}
+	}
 	// One decision opens the way to the next, in the same service or in one that needs it.
 	for c.progress = true; c.progress; {
 		c.progress = false
@@ -170,7 +173,7 @@ func (c *Core) Reconcile(now time.Time) Step {
 	c.eachClaimed((*Service).act)
 	for _, s := range c.services {
 		if s.unlogged || s.Plan != s.logged {
-			s.logged, s.unlogged, s.shown = s.Plan, false, true
+			s.before, s.logged, s.unlogged, s.shown = s.logged, s.Plan, false, true
 			c.step.Plans = append(c.step.Plans, s)
 		}
 		if s.shown {
@@ -181,7 +184,7 @@ func (c *Core) Reconcile(now time.Time) Step {
 	step := c.step
 	c.step = Step{}
 	for _, r := range step.Replicas {
-		r.changed = false
+		r.changed, r.causeBefore, r.loggedCause = false, r.loggedCause, r.Cause
 	}
 	return step
 }

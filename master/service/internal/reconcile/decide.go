@@ -1,6 +1,9 @@
 package reconcile
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // decide changes the records so that what is there comes closer to what is wanted.
 func (s *Service) decide() {
@@ -14,6 +17,9 @@ func (s *Service) decide() {
 	s.retire(&spare, (*Instance).doomed)
 	s.retire(&spare, (*Instance).redundant)
 	s.retire(&spare, (*Instance).inTheWay)
+	if s.core.Full() {
+		return
+	}
 	s.replenish()
 	if s.policy.MaxUnavailable > 0 {
 		s.retire(&spare, (*Instance).awaitsTurn)
@@ -69,6 +75,15 @@ func (s *Service) laggard() string {
 
 // mustGo returns why the instance is not one to keep, or "".
 func (i *Instance) mustGo() Reason {
+	reason := i.unwanted()
+	if reason == "" && i.health == Lost {
+		return Replaced
+	}
+	return reason
+}
+
+// unwanted returns why the instance would have to go even if it were healthy, or "".
+func (i *Instance) unwanted() Reason {
 	switch s := i.replica.service; {
 	case s.Stopped:
 		return ServiceStopped
@@ -78,8 +93,6 @@ func (i *Instance) mustGo() Reason {
 		return i.Reason
 	case i.Version != s.Version:
 		return Upgraded
-	case i.health == Lost:
-		return Replaced
 	}
 	return ""
 }
@@ -100,11 +113,29 @@ func (i *Instance) doomed() bool { return !i.leaveBy.IsZero() && i.replica.servi
 
 // redundant reports whether nothing is gained by keeping an instance that is not its replica's keeper.
 func (i *Instance) redundant() bool {
+	switch r := i.replica; {
+	case !i.mayServe() || r.number >= r.service.Wanted():
+		return true
+	case i.health == Lost && i.unwanted() == "":
+		return i.writtenOff()
+	default:
+		return r.count(i.succeededBy) > 0
+	}
+}
+
+// succeededBy reports whether other, of the same replica, serves in the instance's place. A replacement
+// that must go in its turn still stands in for those before it.
+func (i *Instance) succeededBy(other *Instance) bool {
+	return other.available() && (other.Serial > i.Serial || other == i.replica.keeper())
+}
+
+// writtenOff reports whether a Lost instance is no longer to be waited for, however few others are ready.
+// That takes a failed probe that began after its successor was ready. An earlier one may date from when
+// the master was cut off.
+func (i *Instance) writtenOff() bool {
 	r := i.replica
-	keeper := r.keeper()
-	// A replacement that must go in its turn still stands in for those before it.
-	succeeded := r.count(func(other *Instance) bool { return other.available() && (other == keeper || other.Serial > i.Serial) }) > 0
-	return !i.mayServe() || r.number >= r.service.Wanted() || succeeded
+	outlasted := func(other *Instance) bool { return i.succeededBy(other) && i.silent.After(other.since) }
+	return i.health == Lost && (r.number >= r.service.Wanted() || r.count(outlasted) > 0)
 }
 
 // inTheWay reports whether the instance may hold the room for which its replacement waits.
@@ -117,21 +148,29 @@ func (i *Instance) inTheWay() bool {
 func (i *Instance) awaitsTurn() bool { return i.replica.keeper() == nil && i.health != Lost }
 
 // retire has those instances leave that are not keepers and are chosen, as far as the bound allows.
+// Replicas are replaced from the lowest number up, and scaled down from the highest.
 func (s *Service) retire(spare *int, chosen func(*Instance) bool) {
-	for _, r := range s.replicas {
-		keeper := r.keeper()
-		for _, i := range r.Instances {
-			if !i.active() || i == keeper {
-				continue
-			}
-			cost := 0
-			if i.available() {
-				cost = 1
-			}
-			if chosen(i) && (*spare >= cost || !i.mayServe() || i.doomed()) {
-				*spare -= cost
-				i.leave()
-			}
+	for _, r := range s.replicas[:s.Wanted()] {
+		r.retire(spare, chosen)
+	}
+	for _, r := range slices.Backward(s.replicas[s.Wanted():]) {
+		r.retire(spare, chosen)
+	}
+}
+
+func (r *Replica) retire(spare *int, chosen func(*Instance) bool) {
+	keeper := r.keeper()
+	for _, i := range r.Instances {
+		if !i.active() || i == keeper {
+			continue
+		}
+		cost := 0
+		if i.available() {
+			cost = 1
+		}
+		if chosen(i) && (*spare >= cost || !i.mayServe() || i.doomed() || i.writtenOff()) {
+			*spare -= cost
+			i.leave()
 		}
 	}
 }

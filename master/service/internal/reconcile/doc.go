@@ -8,6 +8,7 @@
 // [Core.Reconcile], which compares what is wanted with what is there. The driver commits the records of
 // the [Step] in one piece. Only then does it show the new state to anyone, and carry out the actions.
 // After a crash it restores the records and goes on in the same way, so recovery is no special case.
+// If the log has no room for a step, the driver tells [Core.Refused], and reconciles again.
 //
 // An instance goes through these stages, each of which is logged before anything follows from it:
 //

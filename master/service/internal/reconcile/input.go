@@ -34,6 +34,13 @@ func (c *Core) Probed(now time.Time, task string, health Health, problem string)
 	}
 }
 
+// StillLost notes that a probe which began at that time has found an instance [Lost].
+func (c *Core) StillLost(task string, began time.Time) {
+	if i := c.instances[task]; i != nil {
+		i.silent = began
+	}
+}
+
 // Dead notes that an instance has failed its probes for too long.
 func (c *Core) Dead(now time.Time, task, cause string) {
 	if i := c.instances[task]; i != nil && i.active() && i.ending == nil {

@@ -21,7 +21,10 @@ const (
 	busyTime = 90 * time.Second // orders and faults come within it
 )
 
-var services = []string{"web", "db"}
+var (
+	services    = []string{"web", "db"}
+	actionNames = [...]string{"start", "launch", "drain", "stop", "forget"}
+)
 
 // A task is what the cluster and package master know of an instance.
 type task struct {
@@ -81,6 +84,9 @@ type model struct {
 	crashAt func(step int) bool
 	tamper  func(*reconcile.Policy)
 
+	full  func() bool    // whether the log refuses a commit that grows it
+	sizes map[string]int // of its records, with their padding
+
 	seen   map[string]int // kinds of event
 	faults []string
 	trace  []string
@@ -92,6 +98,7 @@ func newModel(seed uint64) *model {
 		rand: r, start: time.Unix(1e9, 0), policies: map[string]reconcile.Policy{}, first: map[string]int{}, faulty: seed%2 == 1, tight: r.IntN(3) == 0,
 		log: map[string][]byte{}, plans: map[string]reconcile.Plan{}, tasks: map[string]*task{}, launched: map[string]bool{}, seen: map[string]int{},
 		crashAt: func(int) bool { return false }, tamper: func(*reconcile.Policy) {},
+		full: func() bool { return false }, sizes: map[string]int{},
 	}
 	m.now = m.start
 	for _, name := range services {
@@ -277,8 +284,11 @@ func (m *model) probe(t *task) bool {
 	case t.hung:
 		health = reconcile.Failing
 	}
+	if health == reconcile.Lost {
+		m.core.StillLost(t.name, m.now)
+	}
 	if health == t.told {
-		return false
+		return health == reconcile.Lost
 	}
 	t.told = health
 	m.note("%s has health %d", t.name, health)
@@ -298,6 +308,9 @@ func (m *model) giveOrders() {
 		return
 	}
 	o := m.orders[0]
+	if m.full() && o.version != "" {
+		return // the driver gets no reservation for it
+	}
 	m.note("order %+v", o)
 	var err error
 	if s := m.core.Service(o.service); o.scale > 0 {
@@ -367,6 +380,16 @@ func encode[T any](value T) []byte {
 // round does what the driver does, and may die between any two of its parts.
 func (m *model) round() {
 	step := m.core.Reconcile(m.now)
+	for refusals := 0; m.full() && m.growth(step) > 0; refusals++ {
+		if refusals == 2 {
+			m.fail("the core cannot do without %d more bytes", m.growth(step))
+			return
+		}
+		m.seen["refusal "+strconv.Itoa(refusals+1)]++
+		m.note("REFUSED")
+		m.core.Refused(step)
+		step = m.core.Reconcile(m.now)
+	}
 	m.heard, m.wake = false, step.Wake
 	if len(step.Plans)+len(step.Replicas) > 0 && m.crash() {
 		return
@@ -383,7 +406,30 @@ func (m *model) round() {
 	}
 }
 
+// sizesOf returns the sizes of a step's records.
+func (m *model) sizesOf(step reconcile.Step) map[string]int {
+	sizes := map[string]int{}
+	for _, s := range step.Plans {
+		sizes[s.Name()] = max(len(encode(s.Plan)), len(encode(s.Largest())))
+	}
+	for _, r := range step.Replicas {
+		key := r.Service().Name() + "/" + strconv.Itoa(r.Number())
+		if sizes[key] = 0; !r.Empty() {
+			sizes[key] = max(len(encode(r)), len(encode(r.Largest())))
+		}
+	}
+	return sizes
+}
+
+func (m *model) growth(step reconcile.Step) (n int) {
+	for key, size := range m.sizesOf(step) {
+		n += size - m.sizes[key]
+	}
+	return n
+}
+
 func (m *model) commit(step reconcile.Step) {
+	maps.Copy(m.sizes, m.sizesOf(step))
 	before := maps.Clone(m.plans)
 	for _, s := range step.Plans {
 		m.log[s.Name()], m.plans[s.Name()] = encode(s.Plan), s.Plan
@@ -420,7 +466,7 @@ func (m *model) commit(step reconcile.Step) {
 func (m *model) carryOut(a reconcile.Action) {
 	i := a.Instance
 	t := m.tasks[i.Task()]
-	m.note("%s %s", [...]string{"start", "launch", "drain", "stop", "forget"}[a.Kind], i.Task())
+	m.note("%s %s", actionNames[a.Kind], i.Task())
 	switch {
 	case a.Kind == reconcile.Start:
 		if t == nil {

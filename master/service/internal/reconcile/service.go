@@ -15,7 +15,7 @@ type Service struct {
 	policy   *Policy    // nil until this attempt claims it
 	replicas []*Replica // by number, without gaps
 
-	logged             Plan
+	logged, before     Plan // as of the latest step that had it, and before that
 	unlogged, restored bool
 	shown              bool // it looks different since the last step
 

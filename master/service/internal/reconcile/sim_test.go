@@ -92,6 +92,28 @@ func TestManyCrashes(t *testing.T) {
 	}
 }
 
+// The log is full for a while amid the orders and faults, and again from when the services are stopped.
+func TestFullLog(t *testing.T) {
+	t.Parallel()
+	seen := map[string]int{}
+	eachSeed(100, func(seed uint64) {
+		m := check(t, seed, func(m *model) {
+			crashAtRandom(seed)(m)
+			from := time.Duration(1+seed%60) * time.Second
+			m.full = func() bool {
+				at := m.now.Sub(m.start)
+				return len(m.plans) > 0 && at > from && at < from+30*time.Second || m.stopping
+			}
+		})
+		for event, n := range m.seen {
+			seen[event] += n
+		}
+	})
+	if t.Log(seen); *seeds == 0 && (seen["refusal 1"] == 0 || seen["refusal 2"] == 0) {
+		t.Error("too few steps were refused")
+	}
+}
+
 // The checks must notice a core that goes by other bounds than they do.
 func TestChecksCanFail(t *testing.T) {
 	t.Parallel()

@@ -58,6 +58,9 @@ type Replica struct {
 	number    int
 	notBefore time.Time // the end of the back-off
 	changed   bool
+
+	// The Cause as of the latest step that had the replica, and as it was before that.
+	loggedCause, causeBefore string
 }
 
 // An Instance is one container's run of a replica. Its exported fields are logged.
@@ -89,7 +92,8 @@ type Instance struct {
 	since   time.Time // when it was asked for, and then when its health last changed
 	leaveBy time.Time // unless zero, when it leaves even without a replacement
 	health  Health
-	problem string // why it is not passing
+	silent  time.Time // when the latest probe began that found it Lost
+	problem string    // why it is not passing
 	ending  *Ending
 	done    [actionKinds]bool // the actions that this attempt has been given for it
 }
@@ -108,7 +112,7 @@ const (
 // A Reason says why an instance is stopped. The log holds these texts, and users see them.
 type Reason string
 
-// The reasons. Package service documents them.
+// The reasons. Package service documents them. [Replica.Largest] counts on Moved being the longest.
 const (
 	ScaledDown     Reason = "scaled down"
 	Upgraded       Reason = "upgraded"
