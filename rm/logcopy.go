@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -33,6 +34,7 @@ type logCopy struct {
 	copied  map[aggregated.Part]bool
 	waiting []aggregated.Part // found, and not yet copied
 	missed  error             // why rolled parts could not be read
+	gap     error             // what was missed when the node's bytes were copied, as that cannot be made good
 }
 
 // A watchedWriter is the caller's writer.
@@ -48,6 +50,7 @@ func (w *watchedWriter) Write(p []byte) (n int, err error) {
 
 func newLogCopy(logs *containerLogs, w io.Writer, opts LogOptions) *logCopy {
 	c := &logCopy{logs: logs, out: &watchedWriter{Writer: w}, opts: opts, copied: map[aggregated.Part]bool{}}
+	logs.followed = opts.Follow
 	c.cursor = nmweb.Cursor{Client: logs.app.client.web(), File: opts.File, Tail: opts.Tail}
 	if logs.rolled {
 		c.cursor.Opened = c.checkRolled
@@ -61,13 +64,13 @@ func (c *logCopy) run(ctx context.Context) error {
 	}
 	err := c.fromNode(ctx)
 	if err == nil || c.out.err != nil {
-		return cmp.Or(c.out.err, c.missed)
+		return cmp.Or(c.out.err, c.gap, c.missed)
 	}
-	// A node deletes a file only after it has uploaded it.
+	// A node deletes a file only once it has copied it.
 	parts, whyNot := c.logs.instead(ctx, err)
 	if len(parts[c.opts.File]) > 0 {
 		c.await(parts)
-		return cmp.Or(c.copyWaiting(ctx, false), whyNot)
+		return cmp.Or(c.copyWaiting(ctx, false), whyNot, c.gap)
 	}
 	if !errors.Is(err, nmweb.ErrAbsent) {
 		return cmp.Or(whyNot, err)
@@ -133,6 +136,9 @@ func (c *logCopy) round(ctx context.Context) (n int64, running bool, err error) 
 		n, running, err = c.cursor.Copy(ctx, c.out)
 		if err == nil || n > 0 {
 			c.opts.Tail, c.ahead = 0, c.ahead || n > 0
+		}
+		if n > 0 && c.gap == nil && c.missed != nil {
+			c.gap = fmt.Errorf("parts that the node has rolled may be missing or out of order: %w", c.missed)
 		}
 		if c.logs.rolled && errors.Is(err, nmweb.ErrAbsent) {
 			err = cmp.Or(c.checkRolled(ctx), err)

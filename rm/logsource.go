@@ -24,15 +24,21 @@ import (
 // shortCutTimeout bounds a question to the ResourceManager that only saves asking a node.
 const shortCutTimeout = 5 * time.Second
 
+// uploadPatience bounds the wait for an upload that is under way, and a follower's for a file system that fails.
+const uploadPatience = time.Minute
+
 // containerLogs are the two places that have a container's logs: its node, and the aggregated files.
 type containerLogs struct {
 	app       *Application
 	container records.Container
 	rolled    bool // nodes upload while the application runs
+	followed  bool
 
 	report *pb.ApplicationReport // the latest; nil if the ResourceManager has forgotten the application
 	finder *aggregated.Finder    // made on first use
 	warned bool
+
+	unsureSince time.Time // since when the aggregated files may have been incomplete
 }
 
 // byName holds the parts of each log file.
@@ -148,14 +154,48 @@ func (l *containerLogs) uploaded(ctx context.Context) (byName, error) {
 	return named, nil
 }
 
-// rolledAway is uploaded, for a caller that has the node too. One whom the node serves need not be allowed into
+// awaitUploaded is uploaded, but waits for a while if bytes may be in neither place. A node of Hadoop 2 deletes
+// a log before the TFile that holds it has its name.
+func (l *containerLogs) awaitUploaded(ctx context.Context) (byName, error) {
+	for wait := firstLogPause; ; wait = min(2*wait, lastLogPause) {
+		parts, err := l.uploaded(ctx)
+		unsure := l.followed && mayMend(err)
+		if err == nil {
+			mayUpload := l.uploading() || l.report != nil && l.report.LogAggregationStatus == nil
+			unsure = mayUpload && l.finder.UnderWay() && (l.rolled || len(parts) == 0)
+		}
+		if !unsure {
+			l.unsureSince = time.Time{}
+			return parts, err
+		}
+		if l.unsureSince = cmp.Or(l.unsureSince, time.Now()); time.Since(l.unsureSince) >= uploadPatience {
+			return parts, err
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// mayMend reports whether a failure to read the aggregated files may be an outage.
+func mayMend(err error) bool {
+	lasting := []error{
+		aggregated.ErrCorrupt, aggregated.ErrUnfinished, errors.ErrUnsupported, fs.ErrInvalid, fs.ErrPermission,
+		rpc.ErrAccessDenied, rpc.ErrNoCredentials, rpc.ErrAuthentication, rpc.ErrInvalidToken,
+	}
+	return err != nil && !slices.ContainsFunc(lasting, func(kind error) bool { return errors.Is(err, kind) })
+}
+
+// rolledAway is awaitUploaded, for a caller that has the node too. One whom the node serves need not be allowed into
 // the directory, so that is only a warning.
 func (l *containerLogs) rolledAway(ctx context.Context) (byName, error) {
-	parts, err := l.uploaded(ctx)
+	parts, err := l.awaitUploaded(ctx)
 	switch {
-	case errors.Is(err, aggregated.ErrUnfinished): // the node deletes nothing until it has finished
+	case errors.Is(err, aggregated.ErrUnfinished) && !errors.Is(err, aggregated.ErrCorrupt): // an IFile, whose node still has it all
 		return nil, nil
-	case errors.Is(err, aggregated.ErrUnlisted):
+	case errors.Is(err, aggregated.ErrUnlisted) && !mayMend(err):
 		if !l.warned && ctx.Err() == nil {
 			l.app.client.dialer.Logger().Warn("reading only the logs that are on the node", zap.Stringer("container", l.container.ID), zap.Error(err))
 		}
@@ -175,7 +215,7 @@ func (l *containerLogs) instead(ctx context.Context, nodeErr error) (byName, err
 	if err := l.refresh(ctx); err != nil {
 		return nil, fmt.Errorf("%w; and then: %w", nodeErr, err)
 	}
-	parts, err := l.uploaded(ctx)
+	parts, err := l.awaitUploaded(ctx)
 	switch {
 	case len(parts) > 0 && l.rolled && l.uploading() && (!absent || errors.Is(nodeErr, rpc.ErrUnavailable)):
 		return parts, nodeErr

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,6 +24,7 @@ import (
 	"github.com/yarnam/yarnam/nm/launch"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rm"
+	"github.com/yarnam/yarnam/rm/internal/aggregated"
 	"github.com/yarnam/yarnam/rpc"
 	"github.com/yarnam/yarnam/yarntest"
 )
@@ -40,7 +42,10 @@ type world struct {
 	written   string
 	uploads   int
 	ifile     ifile
+	outage    atomic.Bool // of the object store
 }
+
+var errOutage = errors.New("the store is down")
 
 func inWorld(t *testing.T, site map[string]string, test func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
@@ -55,7 +60,12 @@ func inWorld(t *testing.T, site map[string]string, test func(*world)) {
 			started <- err
 			return yarntest.Idle(ctx, c)
 		}})
-		d := storetest.BucketDialer(w.cluster.Dialer(), storetest.NewBucket(), nil)
+		d := storetest.BucketDialer(w.cluster.Dialer(), storetest.NewBucket(), func(_ context.Context, _ storetest.Op, do func() error) error {
+			if w.outage.Load() {
+				return errOutage
+			}
+			return do()
+		})
 		var client *rm.Client
 		client, w.fs = open(t, d)
 		var err error
@@ -222,6 +232,72 @@ func TestAnUploadUnderWayIsLeftOut(t *testing.T) {
 		w.wantFailure(rm.ErrLogsGone, "has no index")
 		w.put("-checksum", slices.Concat([]byte{0, 0}, utf(name), long(int64(len(whole)))))
 		wantLog(w.t, w.Application, w.container, "stdout", w.written)
+	})
+}
+
+// A node of Hadoop 2 deletes a log once it has copied it, and only then gives its TFile the name.
+func TestALogThatIsDeletedBeforeItsUploadEndsIsAwaited(t *testing.T) {
+	for _, interval := range []string{"-1", "3600"} {
+		inWorld(t, map[string]string{rollKey: interval}, func(w *world) {
+			w.write("first\n")
+			wait := w.follow(0)
+			w.write("second\n")
+			upload := w.snapshot(kind{"TFile", "none"})
+			w.put(".tmp", []byte("half of a TFile"))
+			must(w.t, os.Remove(w.local))
+			if interval == "-1" {
+				w.end()
+			} else {
+				w.write("the start of a new file\n")
+			}
+			time.Sleep(20 * time.Second)
+			synctest.Wait()
+			upload()
+			must(w.t, w.fs.RemoveAll(w.t.Context(), w.remote+".tmp"))
+			time.Sleep(20 * time.Second)
+			must(w.t, w.Kill(w.t.Context()))
+			if got, err := wait(); got != w.written || err != nil {
+				t.Errorf("with the interval %s: followed %q, %v; want %q", interval, got, err, w.written)
+			}
+		})
+	}
+}
+
+// A listing fails at once, or after the retries of its file system. The outages are measured from that failure.
+func TestAnOutageOfTheRolledLogsIsAwaitedOrReported(t *testing.T) {
+	for _, long := range []bool{false, true} {
+		inWorld(t, map[string]string{rollKey: "3600", "yarn.nodemanager.remote-app-log-dir": "s3a://bucket/logs"}, func(w *world) {
+			w.write("rolled\n")
+			w.snapshot(kind{"TFile", "none"})()
+			must(w.t, os.Remove(w.local))
+			w.write("on the node\n")
+			w.outage.Store(true)
+			began := time.Now()
+			if err := w.CopyLog(w.t.Context(), io.Discard, w.container, rm.LogOptions{}); !errors.Is(err, errOutage) {
+				t.Errorf("a copy that lacks its beginning ends with %v", err)
+			}
+			outage := time.Since(began) + 20*time.Second
+			if long {
+				outage = 3*outage + 2*time.Minute
+			}
+			wait := w.follow(0)
+			time.Sleep(outage)
+			w.outage.Store(false)
+			time.Sleep(time.Minute)
+			must(w.t, w.Kill(w.t.Context()))
+			if got, err := wait(); long && !errors.Is(err, errOutage) || !long && (got != w.written || err != nil) {
+				t.Errorf("after an outage of %v: followed %q, %v", outage, got, err)
+			}
+		})
+	}
+}
+
+func TestARolledFileThatIsCutShortIsNotPassedOver(t *testing.T) {
+	inWorld(t, map[string]string{rollKey: "3600"}, func(w *world) {
+		file := tfile("none", entry{container: w.container.ID, name: "stdout", content: "rolled\n"})
+		w.put("_1000000", file[:len(file)-1])
+		w.write("on the node\n")
+		w.wantFailure(aggregated.ErrCorrupt, "has no index")
 	})
 }
 

@@ -39,6 +39,7 @@ type Finder struct {
 	container   records.Container
 	name        string // of its node's files, once they are found
 	found       string // a directory that exists
+	underWay    bool
 
 	mu      sync.Mutex
 	scanned map[string]scanned // by URL
@@ -56,6 +57,9 @@ func NewFinder(fs *dfs.FS, directories []string) *Finder {
 
 // Directory returns the URL of a directory that [Finder.Parts] has found, or "".
 func (f *Finder) Directory() string { return f.found }
+
+// UnderWay reports whether the last call of [Finder.Parts] saw a TFile that the container's node may be writing.
+func (f *Finder) UnderWay() bool { return f.underWay }
 
 // Parts returns what has been uploaded of all the container's log files, oldest first. The container is the
 // same in each call. Without its Node or HTTPAddress, all nodes' files are searched.
@@ -77,7 +81,7 @@ type upload struct {
 
 // list returns the files of each node that may be the container's. With an error it returns those that it could list.
 func (f *Finder) list(ctx context.Context) (nodes map[string][]upload, err error) {
-	nodes = map[string][]upload{}
+	nodes, f.underWay = map[string][]upload{}, false
 	for _, dir := range f.directories {
 		entries, listErr := f.fs.List(ctx, dir)
 		if listErr == nil && f.found == "" {
@@ -87,7 +91,8 @@ func (f *Finder) list(ctx context.Context) (nodes map[string][]upload, err error
 			err = cmp.Or(err, fmt.Errorf("%w: %w", ErrUnlisted, listErr))
 		}
 		for _, entry := range entries {
-			node, time := entry.Name, entry.ModTime.UnixMilli()
+			node, temporary := strings.CutSuffix(entry.Name, ".tmp")
+			time := entry.ModTime.UnixMilli()
 			if match := uploadTime.FindStringSubmatch(node); match != nil {
 				node = strings.TrimSuffix(node, match[0])
 				time, _ = strconv.ParseInt(match[1], 10, 64) // the pattern has checked it
@@ -95,8 +100,10 @@ func (f *Finder) list(ctx context.Context) (nodes map[string][]upload, err error
 			switch {
 			case strings.HasSuffix(node, ".har"):
 				err = cmp.Or(err, fmt.Errorf("%s: %w: \"mapred archive-logs\" has packed the logs into a Hadoop archive", entry.URL, errors.ErrUnsupported))
-			case entry.Dir, strings.HasPrefix(node, "."), strings.HasSuffix(node, ".tmp"), strings.HasSuffix(node, checksumSuffix):
-			case f.mayBeOn(node):
+			case entry.Dir, strings.HasPrefix(node, "."), strings.HasSuffix(node, checksumSuffix), !f.mayBeOn(node):
+			case temporary:
+				f.underWay = true
+			default:
 				nodes[node] = append(nodes[node], upload{entry, time})
 			}
 		}

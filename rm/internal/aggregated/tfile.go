@@ -2,6 +2,7 @@ package aggregated
 
 import (
 	"encoding/binary"
+	"fmt"
 	"io"
 	"strconv"
 
@@ -126,8 +127,8 @@ func readNamedBlocks(r io.ReaderAt, size int64) (map[string]block, error) {
 	if _, err := io.ReadFull(io.NewSectionReader(r, end, tfileTrailerSize), trailer[:]); err != nil {
 		return nil, err
 	}
-	if string(trailer[12:]) != tfileMagic {
-		return nil, ErrUnfinished
+	if string(trailer[12:]) != tfileMagic { // a node gives a TFile its name only when it has stopped writing
+		return nil, fmt.Errorf("%w: %w", ErrCorrupt, ErrUnfinished)
 	}
 	if version := binary.BigEndian.Uint16(trailer[8:]); version != tfileVersion {
 		return nil, corrupt("it is a TFile of version %d", version)
