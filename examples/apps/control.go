@@ -28,7 +28,7 @@ func kill(*flag.FlagSet) action {
 		fmt.Fprintf(s.out, "%s ended as %v\n", s.id, report.FinalStatus)
 		// A killed master cannot remove its secret and its keytab. The history stays.
 		if _, err := s.client.Clean(ctx, s.stagingDir); err != nil {
-			fmt.Fprintln(s.log, "warn:", err)
+			printError(s.log, "warn:", err)
 		}
 		return nil
 	}

@@ -75,7 +75,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 2
 	}
 	if err := s.do(ctx, act); err != nil {
-		fmt.Fprintln(stderr, "apps:", err)
+		printError(stderr, "apps:", err)
 		return 1
 	}
 	return 0

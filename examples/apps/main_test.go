@@ -1,8 +1,11 @@
 package main
 
 import (
+	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
+	"unicode"
 )
 
 // internal/test/scenario has the tests with a cluster.
@@ -34,5 +37,21 @@ func TestOtherUsersTextStaysInItsCell(t *testing.T) {
 	table.row("\x1b[2J\tx\n", "", "größe")
 	if err := table.Flush(); err != nil || out.String() != "A               B  C\n\"\\x1b[2J\\tx\\n\"  -  größe\n" {
 		t.Errorf("%v; the table is:\n%s", err, &out)
+	}
+}
+
+func TestErrorsAndJSONDoNotSteerTheTerminal(t *testing.T) {
+	const text = "a\x1b[2J\u009b2J\r\x7f\tgröße\nb"
+	var out strings.Builder
+	if printError(&out, "apps:", errors.New(text)); out.String() != `apps: a\u001b[2J\u009b2J\u000d\u007f`+"\tgröße\nb\n" {
+		t.Errorf("an error prints as %q", &out)
+	}
+	out.Reset()
+	if err := printJSON(&out, text); err != nil || strings.ContainsFunc(strings.TrimSpace(out.String()), unicode.IsControl) {
+		t.Errorf("the JSON is %q, %v", &out, err)
+	}
+	var back string
+	if err := json.Unmarshal([]byte(out.String()), &back); err != nil || back != text {
+		t.Errorf("the JSON reads as %q, %v", back, err)
 	}
 }

@@ -12,11 +12,32 @@ import (
 )
 
 func printJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, harmless(text.String())) // the encoder passes DEL and the C1 controls
+	return err
 }
+
+// harmless escapes, as JSON does, the characters that steer a terminal. Lines and tabs stay.
+func harmless(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// printError prints an error, which may quote a container's output or the names of its files.
+func printError(w io.Writer, label string, err error) { fmt.Fprintln(w, label, harmless(err.Error())) }
 
 // A table aligns its rows when it is flushed.
 type table struct{ *tabwriter.Writer }
