@@ -31,12 +31,12 @@ type run struct {
 func (v view) Row(t taskReport) row {
 	r := row{taskReport: t, Now: v.Time, Unlisted: t.Tries.Total - len(t.Tries.Items)}
 	if t.Exit == nil || t.Exit.Outcome != t.State {
-		r.Cause = t.Error
+		r.Cause = plain(t.Error)
 	}
 	for _, try := range slices.Backward(t.Tries.Items) {
 		line := run{listedTry: try, Task: t.Name, Numbered: t.Try > 1 || t.State == pending, Output: plain(try.Diagnostics)}
 		if try.Try == t.Try && r.Cause == "" && t.Error != "" {
-			line.Output = strings.TrimSpace(t.Error + "\n" + line.Output)
+			line.Output = strings.TrimSpace(plain(t.Error) + "\n" + line.Output)
 		}
 		if try.Try < t.Try {
 			line.Where = fmt.Sprintf("on %v at %s, for %s", try.Node, clock(try.Started), elapsed(try.Started, try.Exited, v.Time))

@@ -103,6 +103,23 @@ func TestPageIsDrawnFromTheHistory(t *testing.T) {
 	})
 }
 
+func TestPageOfAForgottenApplicationEndsWithItsHistory(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.start(spec("cut", forever, 0))
+		w.start(spec("done", 90*time.Second, 0))
+		time.Sleep(2 * time.Minute)
+		history := w.m.History()
+		history.Tasks = append(history.Tasks, changelog.TaskHistory{Name: "red", Outcome: changelog.Stopped, Cause: "\x1b[31mno room\x1b[0m left"})
+		time.Sleep(time.Hour)
+		page := w.saved(rm.Report{ID: w.id, State: rm.Finished}, history)
+		w.shows(page, "header", w.id.String()+" as of ")
+		w.shows(page, "#tasks", ": no room left")
+		if tasks := page.Find("#tasks").Text(); strings.Contains(tasks, " 1 h ") {
+			t.Errorf("a try lasts until the page is drawn: %s", tasks)
+		}
+	})
+}
+
 var errFull = errors.New("the disk is full")
 
 type fullDisk struct{}

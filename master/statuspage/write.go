@@ -25,7 +25,7 @@ const savedTasks = 10_000
 func Write(w io.Writer, application rm.Report, history changelog.History) error {
 	now := time.Now()
 	if application.State.Ended() {
-		now = cmp.Or(application.FinishTime, now)
+		now = cmp.Or(application.FinishTime, lastLogged(history), now)
 	}
 	l := newLedger(application.ID, cmp.Or(application.LaunchTime, application.SubmitTime, now))
 	l.pastGood.size, l.pastBad.size, l.lostToHistory = math.MaxInt, math.MaxInt, history.Dropped
@@ -58,6 +58,18 @@ func Write(w io.Writer, application rm.Report, history changelog.History) error 
 		return fmt.Errorf("statuspage: write the page of %v: %w", application.ID, err)
 	}
 	return nil
+}
+
+// lastLogged returns the latest time of any try. It stands for the end of an application that the ResourceManager has forgotten.
+func lastLogged(history changelog.History) (last time.Time) {
+	for _, t := range history.Tasks {
+		for _, try := range t.Tries {
+			if at := cmp.Or(try.Exited, try.Time); at.After(last) {
+				last = at
+			}
+		}
+	}
+	return last
 }
 
 // A loggedTask is a task of which only the history is known.
