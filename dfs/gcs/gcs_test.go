@@ -22,7 +22,12 @@ const file = "gs://box/dir/f"
 
 // newCloud grants an access token that is named after the path at which it was asked for.
 func newCloud(t *testing.T) *buckettest.Cloud {
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", os.DevNull) // so the search ends before it comes to the machine's own
 	return buckettest.New(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Host == "moved.test" {
+			http.Redirect(w, r, "http://other.test/", http.StatusFound)
+			return
+		}
 		w.Header().Set("Content-Type", "application/json")
 		if r.Host == "login.test" && (r.Form.Get("assertion") != "" || r.Form.Get("refresh_token") == "SECRET") {
 			fmt.Fprintf(w, `{"access_token": %q, "token_type": "Bearer", "expires_in": 3600}`, r.URL.Path[1:])
@@ -46,9 +51,8 @@ func TestSettings(t *testing.T) {
 		}
 		return path
 	}
-	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", keyFile("default")) // so the search ends before it comes to the machine's own
-
 	cloud := newCloud(t)
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", keyFile("default"))
 	cloud.Write(nil, file, "https://storage.googleapis.com/upload/storage/v1/b/box/o?", "name=dir%2Ff", "Bearer default")
 	cloud.Write(settings{"google.cloud.auth.service.account.json.keyfile": keyFile("older")}, file, "Bearer older")
 	cloud.Write(settings{
@@ -70,6 +74,17 @@ func TestSettings(t *testing.T) {
 	}
 	if err := container.WriteFile(t.Context(), file, nil); err != nil || !strings.Contains(cloud.Last(), "Bearer own") {
 		t.Errorf("without the file: %v", err)
+	}
+}
+
+func TestRedirectedWriteFails(t *testing.T) {
+	cloud := newCloud(t)
+	err := cloud.Files(settings{
+		"fs.gs.auth.type": "USER_CREDENTIALS", "fs.gs.auth.client.id": "app", "fs.gs.auth.client.secret": "x", "fs.gs.auth.refresh.token": "SECRET",
+		"fs.gs.token.server.url": "https://login.test/user", "fs.gs.storage.root.url": "http://moved.test",
+	}).WriteFile(t.Context(), file, nil)
+	if last := cloud.Last(); err == nil || !strings.HasPrefix(last, "http://moved.test/") {
+		t.Errorf("got %v, after the request\n%s", err, last)
 	}
 }
 

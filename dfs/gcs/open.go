@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"strings"
 	"sync"
@@ -46,7 +45,7 @@ func open(site *bucket.Site) (bucket.Bucket, error) {
 		return nil, err
 	}
 	if tokens != nil {
-		httpClient = &http.Client{Transport: &oauth2.Transport{Source: tokens, Base: httpClient.Transport}}
+		httpClient.Transport = &oauth2.Transport{Source: tokens, Base: httpClient.Transport}
 	}
 	service, err := storage.NewService(context.Background(), option.WithHTTPClient(httpClient), option.WithEndpoint(endpoint.String()))
 	if err != nil {

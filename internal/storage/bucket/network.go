@@ -25,6 +25,7 @@ const (
 	stallTimeout = 30 * time.Second
 	idleTimeout  = 20 * time.Second // below stallTimeout, which would end an idle connection with an error
 	idleConns    = 32
+	maxRedirects = 10
 )
 
 // A Network makes HTTP connections through a dialer, and ends them all when it is closed.
@@ -59,7 +60,18 @@ func newNetwork(d *rpc.Dialer) (*Network, error) {
 func (n *Network) Client() *http.Client {
 	t := new(http.Transport)
 	n.Configure(t)
-	return &http.Client{Transport: t}
+	return &http.Client{Transport: t, CheckRedirect: checkRedirect}
+}
+
+// checkRedirect follows only a read, and only on its own server. Go would repeat a write, or turn it into a read whose
+// success passes for the write's. And it would show a signature or an access token to the other server.
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	read := first.Method == http.MethodGet || first.Method == http.MethodHead
+	if !read || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || len(via) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
 }
 
 // Configure puts an SDK's own transport on the network.

@@ -3,6 +3,7 @@ package bucket
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 
@@ -26,13 +27,17 @@ type Site struct {
 	config  *conf.Config
 	sent    map[string]string // by the submitter; they outrank config
 	secrets map[string]string // each that the driver has asked for, even if it is empty
+	plain   map[string]string // the other settings that the driver has found
 }
 
 // NewSite returns the site of the bucket at scheme://authority. The caller closes it.
 func NewSite(d *rpc.Dialer, scheme, authority string) (*Site, error) {
-	s := &Site{Scheme: scheme, Authority: authority, config: d.Config(), secrets: map[string]string{}}
+	s := &Site{Scheme: scheme, Authority: authority, config: d.Config(), secrets: map[string]string{}, plain: map[string]string{}}
 	if token, ok := d.Credentials().Token(TokenKind, s.URL()); ok && json.Unmarshal(token.Password, &s.sent) != nil {
 		return nil, fmt.Errorf("the %v is damaged", token)
+	}
+	if len(s.sent) > 0 {
+		s.config = s.config.With(s.sent)
 	}
 	var err error
 	s.Network, err = newNetwork(d)
@@ -49,6 +54,7 @@ func (s *Site) Format(f fmt.State, _ rune) { _, _ = fmt.Fprint(f, s.URL()) }
 func (s *Site) Get(keys ...string) (key, value string) {
 	for _, key = range keys {
 		if value = s.config.Get(key); value != "" {
+			s.plain[key] = value
 			break
 		}
 	}
@@ -102,14 +108,25 @@ func (s *Site) SecretFile(keys ...string) ([]byte, error) {
 	return []byte(content), nil
 }
 
-// Token returns the secrets that the driver has read, and whether there are any. It also tells which were
-// unset, so that a container never mixes the submitter's with its node's.
+// Token returns what the driver has read and a container's site file lacks, and whether there is any. That is the
+// secrets, and the settings that are taken for secrets, such as the endpoint of a bucket named "secrets". With a
+// secret it also tells which were unset, so that a container never mixes the submitter's with its node's.
 func (s *Site) Token() (records.Token, bool) {
-	for _, value := range s.secrets {
-		if value != "" {
-			password, _ := json.Marshal(s.secrets) // strings cannot fail
-			return records.Token{Kind: TokenKind, Service: s.URL(), Identifier: []byte(s.URL()), Password: password}, true
+	settings, portable := map[string]string{}, s.config.Portable()
+	for key, value := range s.plain {
+		if portable.Get(key) == "" {
+			settings[key] = value
 		}
 	}
-	return records.Token{}, false
+	for _, value := range s.secrets {
+		if value != "" {
+			maps.Copy(settings, s.secrets)
+			break
+		}
+	}
+	if len(settings) == 0 {
+		return records.Token{}, false
+	}
+	password, _ := json.Marshal(settings) // strings cannot fail
+	return records.Token{Kind: TokenKind, Service: s.URL(), Identifier: []byte(s.URL()), Password: password}, true
 }
