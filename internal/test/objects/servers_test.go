@@ -41,6 +41,7 @@ func TestMain(m *testing.M) {
 	// No SDK is to look for the credentials of this machine.
 	_ = os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	_ = os.Setenv("AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential")
+	_ = os.Setenv("GOOGLE_APPLICATION_CREDENTIALS", os.DevNull)
 	hadoop.Main(m)
 }
 

@@ -12,9 +12,13 @@ import (
 )
 
 func main() {
-	// If its keys do not arrive it must fail, and not look for the machine's.
-	if err := os.Setenv("AWS_EC2_METADATA_DISABLED", "true"); err != nil {
-		log.Fatal(err)
+	// If its keys or settings do not arrive it must fail, and not look for the machine's identity.
+	for name, value := range map[string]string{
+		"AWS_EC2_METADATA_DISABLED": "true", "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential", "GOOGLE_APPLICATION_CREDENTIALS": os.DevNull,
+	} {
+		if err := os.Setenv(name, value); err != nil {
+			log.Fatal(err)
+		}
 	}
 	program.Main()
 }
