@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,6 +51,7 @@ type Output struct {
 //
 // A command succeeds if it exits with 0. It has ended when that has happened, and no process that it
 // started has its output open. When its context ends, its process group gets SIGTERM, and SIGKILL two seconds later.
+// On Linux its first process is also killed when the worker dies.
 func Exec() Function[Command, Output] {
 	return Function[Command, Output]{name: execName, encodeArg: encodeCommand, decodeOut: decodeOutput, run: runCommand}
 }
@@ -129,6 +131,8 @@ func (c Command) prepare(t Try) *exec.Cmd {
 
 // runGroup runs a command in a process group of its own, which it ends when ctx does.
 func runGroup(ctx context.Context, cmd *exec.Cmd) error {
+	runtime.LockOSThread() // the command dies with this thread, so no other goroutine may end it
+	defer runtime.UnlockOSThread()
 	setGroup(cmd)
 	if err := cmd.Start(); err != nil {
 		return err

@@ -1,0 +1,7 @@
+//go:build unix && !linux
+
+package pool
+
+import "syscall"
+
+func dieWithThread(*syscall.SysProcAttr) {}
