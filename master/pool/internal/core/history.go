@@ -21,13 +21,14 @@ func (h History) Has(index int) bool { return h.done.has(index) }
 
 // A Replay reads a [History] in the order of the items. It holds few blocks at a time.
 type Replay struct {
+	done    ranges
 	unread  []block // by their least index
 	results map[int]Result
 }
 
 // Replay begins to read h.
 func (h History) Replay() *Replay {
-	r := &Replay{unread: append(slices.Clone(h.blocks), h.tail), results: map[int]Result{}}
+	r := &Replay{done: h.done, unread: append(slices.Clone(h.blocks), h.tail), results: map[int]Result{}}
 	slices.SortFunc(r.unread, func(a, b block) int { return cmp.Compare(a.min, b.min) })
 	return r
 }
@@ -61,7 +62,8 @@ func (r *Replay) load(b block, from int, read func(string) ([]byte, error)) erro
 		d.require(Digest("", data) == b.digest)
 	}
 	for len(d.data) > 0 {
-		if result := d.result(); result.Index >= from && result.Round >= r.results[result.Index].Round {
+		// A failure that a resume has dropped is never asked for, and would keep the whole file in memory.
+		if result := d.result(); result.Index >= from && r.done.has(result.Index) && result.Round >= r.results[result.Index].Round {
 			r.results[result.Index] = result
 		}
 	}
