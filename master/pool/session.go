@@ -153,7 +153,9 @@ func (s *session) apply(orders core.Orders) {
 	}
 	cancel, exit := s.core.Apply(orders)
 	for _, ref := range cancel {
-		s.abort(s.running[ref], ErrCanceled)
+		if r := s.running[ref]; r != nil { // the core is not told of tries that return while the session ends
+			s.abort(r, ErrCanceled)
+		}
 	}
 	if exit {
 		s.end(errDismissed)
