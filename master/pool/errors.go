@@ -29,7 +29,8 @@ var (
 	// ErrInUse means that a name stands for a map that still runs, or for another item that has not ended.
 	ErrInUse = core.ErrOpen
 	// ErrNoWorkers ends a pool that has no worker, if the cluster refuses its request or four workers
-	// in a row end before they are ready. A pool that has worked before tries for about five minutes.
+	// in a row end before they are ready. One that has worked before, or whose nodes fail its
+	// launches, tries for about five minutes.
 	ErrNoWorkers = core.ErrNoWorkers
 	// ErrStopped means that [Pool.Stop] has been called.
 	ErrStopped = errors.New("the pool is stopped")

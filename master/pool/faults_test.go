@@ -9,6 +9,7 @@ import (
 
 	"github.com/yarnam/yarnam/master/pool"
 	"github.com/yarnam/yarnam/records"
+	"github.com/yarnam/yarnam/yarntest"
 )
 
 func TestTheMastersDeathRunsNothingTwice(t *testing.T) {
@@ -151,4 +152,38 @@ func TestStop(t *testing.T) {
 			w.Errorf("%d containers and %v are left", w.containers(), w.m.Tasks())
 		}
 	})
+}
+
+func TestWorkersThatNoNodeLaunchesEndThePool(t *testing.T) {
+	inWorld(t, func(w *world) {
+		square, p, began := w.sleeper(always(0)), w.start(pool.Spec{}), time.Now()
+		defer w.cluster.Intercept(func(_ context.Context, call yarntest.Call) error {
+			if call.Method == "startContainers" {
+				return errors.New("no such user")
+			}
+			return nil
+		})()
+		w.wantError(errorOf(w, submit(w, square, p, "a", 1)), pool.ErrNoWorkers, "no such user")
+		if took := time.Since(began); took < 4*time.Minute {
+			w.Errorf("the pool has given the nodes only %v", took)
+		}
+	})
+}
+
+// After an upgrade, the master's program has functions that its workers' lacks.
+func TestWorkersOfAnEarlierProgramAreReplacedWhenTheyLackAFunction(t *testing.T) {
+	for _, opts := range []pool.Options{{}, {AtMostOnce: true}} {
+		inWorld(t, func(w *world) {
+			spec := pool.Spec{Min: 2, Slots: 2}
+			w.staffed(spec)
+			time.Sleep(5 * time.Second)
+			square := w.sleeper(always(0)).With(opts)
+			w.crash()
+			p := w.start(spec)
+			w.wantSquares(square, p, 20)
+			if w.wantRuns("square", 20, 1); p.Stats().LostWorkers != 0 {
+				w.Errorf("%+v", p.Stats())
+			}
+		})
+	}
 }

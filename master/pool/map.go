@@ -73,6 +73,9 @@ type loop[In, Out any] struct {
 func (l *loop[In, Out]) run() error {
 	for {
 		entries, results, last := l.stream.take()
+		if l.ctx.Err() != nil { // the arguments may have ended only for that
+			return context.Cause(l.ctx)
+		}
 		for _, e := range entries {
 			if err := l.onEntry(e); err != nil {
 				return err

@@ -48,7 +48,7 @@ func (s *session) call(ctx context.Context, r *run) {
 	}()
 	run := s.runners[r.Func]
 	if run == nil {
-		result.Error = fmt.Sprintf("the worker has no function %q: list it in Worker.Funcs", r.Func)
+		result.Outcome, result.Error = core.NoFunction, fmt.Sprintf("the worker has no function %q: list it in Worker.Funcs", r.Func)
 		return
 	}
 	value, err := run(ctx, r.Arg)

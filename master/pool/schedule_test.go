@@ -130,3 +130,18 @@ func TestProgressAndSummary(t *testing.T) {
 		}
 	})
 }
+
+func TestAnItemOfALeftLoopCountsAgainstTheSlots(t *testing.T) {
+	inWorld(t, func(w *world) {
+		square := w.sleeper(func(n int) time.Duration { return time.Duration(n) * time.Hour })
+		p := w.start(pool.Spec{Max: 2})
+		for range square.With(pool.Options{Window: 1}).Map(w.ctx, p, upTo(2)) {
+			w.awaitRun("square", 1)
+			break
+		}
+		began := time.Now()
+		if w.must(errorOf(w, submit(w, square, p, "next", 0))); time.Since(began) > time.Minute {
+			w.Errorf("an item has waited %v, though the pool could grow", time.Since(began))
+		}
+	})
+}

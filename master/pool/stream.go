@@ -25,7 +25,10 @@ type stream[In any] struct {
 	history core.History
 	from    int
 	window  int
-	untold  int // bytes of consumed results; only the loop uses it
+
+	// Only the loop uses these.
+	untold int  // bytes of consumed results
+	moved  bool // it has consumed a result since it last waited
 
 	news chan struct{} // for the loop
 
@@ -162,13 +165,7 @@ func (s *stream[In]) release(e entry[In]) {
 
 // consumed notes that the loop is done with a delivered result.
 func (s *stream[In]) consumed(size int) {
-	if s.untold += size; s.untold >= consumedBatch {
-		s.tell()
-	}
-}
-
-func (s *stream[In]) tell() {
-	if s.untold > 0 {
+	if s.untold, s.moved = s.untold+size, true; s.untold >= consumedBatch {
 		s.pool.input(func() { s.pool.core.Consumed(s.set, s.untold) })
 		s.untold = 0
 	}
@@ -176,6 +173,12 @@ func (s *stream[In]) tell() {
 
 // await waits until there may be something to take.
 func (s *stream[In]) await(ctx context.Context) error {
-	s.tell()
+	if s.moved {
+		s.pool.input(func() {
+			s.pool.core.Consumed(s.set, s.untold)
+			s.pool.core.CaughtUp(s.set)
+		})
+		s.untold, s.moved = 0, false
+	}
 	return s.pool.await(ctx, s.news)
 }

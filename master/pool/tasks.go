@@ -113,6 +113,8 @@ func endOf(s master.Status) core.End {
 		return core.Refused
 	case errors.Is(s.Err, master.ErrTimedOut), s.Exit.Success(), s.Exit.Blame() == records.BlameTask:
 		return core.Died
+	case s.Exit.Reason == records.ExitLaunchFailed, s.Exit.Reason == records.ExitNotStarted:
+		return core.Unlaunched
 	}
 	return core.Taken
 }

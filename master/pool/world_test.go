@@ -83,7 +83,10 @@ func (w *world) run(ctx context.Context, c *yarntest.Container, opts master.Opti
 	case c.Getenv(master.EnvTask) == w.mute:
 		return yarntest.Idle(ctx, c)
 	default:
-		err = w.worker.Run(ctx, c.Dialer(), "")
+		w.mu.Lock()
+		worker := w.worker
+		w.mu.Unlock()
+		err = worker.Run(ctx, c.Dialer(), "")
 	}
 	if err != nil {
 		return 1
@@ -132,6 +135,8 @@ func define[In, Out any](w *world, name string, f func(context.Context, In) (Out
 		w.mu.Unlock()
 		return f(ctx, in)
 	})
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	w.worker.Funcs = append(w.worker.Funcs, noting)
 	return noting
 }

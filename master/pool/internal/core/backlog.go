@@ -10,7 +10,7 @@ const (
 	// maxBuffered is the size of a set's results that the program has not taken, in bytes, past
 	// which only the items that it needs next are handed out.
 	maxBuffered = 32 << 20
-	// neededNext is how many items those are.
+	// neededNext is how many items those are, from the first that had no result when it last waited.
 	neededNext = 32
 )
 
@@ -94,8 +94,10 @@ func (s *set) isFull() bool { return s.pending+s.unconsumed > maxBuffered }
 
 // admits reports whether an item of s may be handed out now.
 func (s *set) admits(it *item) bool {
-	return s.inLog && (!s.isFull() || it.index < s.done.gapFrom(s.spec.From)+neededNext)
+	return s.inLog && (!s.isFull() || it.index < s.neededEnd)
 }
+
+func (s *set) needNext() { s.neededEnd = s.done.gapFrom(s.spec.From) + neededNext }
 
 // nextLocal returns the first item that prefers a worker's node, if it may be handed out.
 func (p *Pool) nextLocal(w *worker) *item {

@@ -132,7 +132,7 @@ func (d *decoder) digest() uint64 {
 }
 
 func (d *decoder) result() Result {
-	return Result{d.int(), d.int(), Outcome(d.upTo(uint64(Canceled))), d.digest(), d.bytes(), d.string(), d.int()}
+	return Result{d.int(), d.int(), Outcome(d.upTo(uint64(NoFunction))), d.digest(), d.bytes(), d.string(), d.int()}
 }
 
 func decodeList[T any](d *decoder, element func() T) (list []T) {

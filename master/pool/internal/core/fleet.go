@@ -12,7 +12,8 @@ var ErrNoWorkers = errors.New("no worker can be started")
 
 const (
 	// A pool with no worker gives up when so many in a row have ended before they were ready. If it
-	// has worked before, an outage is the likelier cause, and it goes on for so many pauses instead.
+	// has worked before, or nodes fail its launches, an outage is the likelier cause, and it goes on
+	// for so many pauses instead.
 	maxStartFailures, maxStartPauses = 4, 12
 	// The pause after such a failure doubles from firstLaunchPause to maxLaunchPause.
 	firstLaunchPause, maxLaunchPause = 500 * time.Millisecond, time.Minute
@@ -26,8 +27,8 @@ type fleet struct {
 	draining map[string]bool
 
 	lastUnstaffed  time.Time
-	hasWorked      bool
-	startFailures  int // in a row
+	patient        bool // failing starts are taken for an outage
+	startFailures  int  // in a row
 	noLaunchBefore time.Time
 }
 
@@ -100,9 +101,10 @@ type End int
 
 // The ends.
 const (
-	Taken   End = iota // by the cluster
-	Died               // by itself, or of one of its items
-	Refused            // the cluster can never grant its container
+	Taken      End = iota // by the cluster
+	Died                  // by itself, or of one of its items
+	Refused               // the cluster can never grant its container
+	Unlaunched            // its node has failed to launch it
 	silent
 )
 
@@ -136,7 +138,7 @@ func (p *Pool) Ended(now time.Time, id ID, end End, cause string) {
 }
 
 func (p *Pool) startFailed(now time.Time, end End, cause string) {
-	if !p.hasWorked || !now.Before(p.noLaunchBefore) {
+	if p.patient = p.patient || end == Unlaunched; !p.patient || !now.Before(p.noLaunchBefore) {
 		p.startFailures++
 		p.noLaunchBefore = now.Add(backoff(firstLaunchPause, maxLaunchPause, p.startFailures))
 	}
@@ -149,7 +151,7 @@ func (p *Pool) startFailed(now time.Time, end End, cause string) {
 }
 
 func (p *Pool) isHopeless() bool {
-	return p.startFailures >= maxStartPauses || p.startFailures >= maxStartFailures && !p.hasWorked
+	return p.startFailures >= maxStartPauses || p.startFailures >= maxStartFailures && !p.patient
 }
 
 func (p *Pool) removeWorker(w *worker) {
@@ -168,12 +170,25 @@ func (p *Pool) giveUp(now time.Time, w *worker) {
 // wanted returns how many workers should take items. A suspect needs a whole one, and a second
 // copy another than that of the first.
 func (p *Pool) wanted() int {
-	c := p.config
-	n := (p.unfinished+c.Slots-1)/c.Slots + len(p.suspects)
+	c, demand := p.config, p.demand()
+	n := (demand+c.Slots-1)/c.Slots + len(p.suspects)
 	if len(p.copies) > 0 {
-		n = max(n+1, (p.unfinished+len(p.copies)+c.Slots-1)/c.Slots)
+		n = max(n+1, (demand+len(p.copies)+c.Slots-1)/c.Slots)
 	}
 	return min(max(n, c.Min), c.Max)
+}
+
+// demand returns how many items need slots. If some wait, it includes those that run with nobody
+// waiting for them: the items of a loop that was left, or of an earlier attempt.
+func (p *Pool) demand() int {
+	if p.queued == 0 {
+		return p.unfinished
+	}
+	n := p.queued
+	for _, w := range p.workers {
+		n += len(w.holds)
+	}
+	return max(n, p.unfinished)
 }
 
 // staying counts the workers that take items or are going to.

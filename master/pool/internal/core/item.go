@@ -33,6 +33,7 @@ const (
 	Lost              // its worker was lost, and it may not be repeated
 	Crashed           // it kills its workers
 	Canceled
+	NoFunction // its worker lacks the function; only reports have this
 )
 
 // A Result is the end of a try or an item.

@@ -96,7 +96,7 @@ func New(now time.Time, config Config, values iter.Seq2[string, []byte], running
 	for _, id := range slices.Sorted(maps.Keys(p.sets)) {
 		p.recoverSet(now, p.sets[id])
 	}
-	p.hasWorked = p.succeeded > 0
+	p.patient = p.succeeded > 0
 	e := newEncoder(0)
 	e.uint(uint64(p.epoch))
 	return p, Change{Key: epochKey, Value: e.data}, nil

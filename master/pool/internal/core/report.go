@@ -29,7 +29,7 @@ func (p *Pool) Report(now time.Time, id ID, host, node string, r Report) bool {
 	}
 	if r.Ready && !w.ready {
 		w.ready, w.lastBusy = true, now
-		p.hasWorked, p.startFailures, p.noLaunchBefore = true, 0, now
+		p.patient, p.startFailures, p.noLaunchBefore = true, 0, now
 	}
 	if r.Stuck || p.draining[w.node] {
 		p.Retire(id)
@@ -96,6 +96,12 @@ func (p *Pool) tryEnded(now time.Time, h *hold, t EndedTry) {
 	if it == nil {
 		return
 	}
+	if t.Outcome == NoFunction && h.worker.adopted {
+		p.outgrow(now, it)
+		return
+	} else if t.Outcome == NoFunction {
+		t.Outcome = Failed
+	}
 	if c := it.set.cost; c != nil {
 		c.add(t.Took, len(t.Value))
 	}
@@ -110,6 +116,20 @@ func (p *Pool) tryEnded(now time.Time, h *hold, t EndedTry) {
 	default:
 		tally.failures++
 		p.retry(now, it, tally, backoff(policy.Backoff, policy.MaxBackoff, tally.failures))
+	}
+}
+
+// outgrow handles a try whose function an adopted worker lacks. The master may have been upgraded,
+// so all such workers retire, and a new one decides. The try has not run, so it may always be repeated.
+func (p *Pool) outgrow(now time.Time, it *item) {
+	for _, w := range p.workers {
+		if w.adopted {
+			p.Retire(w.id)
+		}
+	}
+	if t := it.tally(); len(it.holds) == 0 {
+		t.interruptions++
+		p.retry(now, it, t, 0)
 	}
 }
 

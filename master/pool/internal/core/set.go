@@ -57,6 +57,7 @@ type set struct {
 	endIsLast  bool
 	pending    int // bytes of results that are not logged yet
 	unconsumed int // and of those that are delivered
+	neededEnd  int // after the last index that is handed out while the set is full
 }
 
 // item returns the item of an index that is not done, and adds it if need be.
@@ -105,6 +106,7 @@ func (p *Pool) Open(spec SetSpec) (ID, History, error) {
 		p.costs[spec.Func] = &cost{}
 	}
 	s.spec, s.cost, s.end, s.endIsLast, s.unconsumed = spec, p.costs[spec.Func], spec.From, false, 0
+	s.needNext()
 	p.open[s.id] = s
 	return s.id, s.logged, nil
 }
@@ -155,6 +157,15 @@ func (p *Pool) Reject(id ID, r Result) {
 func (p *Pool) Consumed(id ID, bytes int) {
 	if s := p.open[id]; s != nil {
 		s.unconsumed -= bytes
+		p.giveTurn(s)
+	}
+}
+
+// CaughtUp says that the program has consumed all that it can, and waits for more. Only that lets a
+// full set go on, so results do not pile up before a slow program.
+func (p *Pool) CaughtUp(id ID) {
+	if s := p.open[id]; s != nil {
+		s.needNext()
 		p.giveTurn(s)
 	}
 }
