@@ -1,6 +1,10 @@
 package main
 
 import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,5 +71,43 @@ func TestProgressTellsRateAndTimeLeft(t *testing.T) {
 	p.update(began.Add(10*time.Second), request{Ended: true, Total: 200}, reply{Done: 20, Workers: 2})
 	if want := "5 done, 2.5 a second, 2 workers\n20 of 200 done, 2.0 a second, 1m30s left, 2 workers\n"; out.String() != want {
 		t.Errorf("got %q, want %q", &out, want)
+	}
+}
+
+func TestTheRateLeavesOutWhatAResumedJobHadDone(t *testing.T) {
+	var out strings.Builder
+	p, began := progress{out: &out}, time.Unix(100, 0)
+	p.update(began, request{}, reply{Done: 900, Workers: 1})
+	p.update(began.Add(10*time.Second), request{Ended: true, Total: 1000}, reply{Done: 910, Workers: 1})
+	if want := "910 of 1000 done, 1.0 a second, 1m30s left, 1 workers\n"; out.String() != want {
+		t.Errorf("got %q, want %q", &out, want)
+	}
+}
+
+// The input never ends, so only the interruption can end it.
+func TestAnInterruptionKillsTheApplication(t *testing.T) {
+	for want, interrupt := range map[string]func(cmd *exec.Cmd, stdout io.Closer) error{
+		"interrupt signal": func(cmd *exec.Cmd, _ io.Closer) error { return cmd.Process.Signal(os.Interrupt) },
+		"broken pipe":      func(_ *exec.Cmd, stdout io.Closer) error { return stdout.Close() },
+	} {
+		cmd := exec.CommandContext(t.Context(), hadoop.Build(t, "examples/parallel"), "-embedded", "-workers", "1", "echo")
+		var stderr strings.Builder
+		cmd.Env, cmd.Stderr = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}, &stderr
+		stdin, inErr := cmd.StdinPipe()
+		stdout, outErr := cmd.StdoutPipe()
+		if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+			t.Fatal(err)
+		}
+		fmt.Fprintln(stdin, "first")
+		if line, err := bufio.NewReader(stdout).ReadString('\n'); line != "first\n" {
+			t.Errorf("the first output is %q, %v", line, err)
+		}
+		if err := interrupt(cmd, stdout); err != nil {
+			t.Error(err)
+		}
+		fmt.Fprintln(stdin, "second")
+		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(stderr.String(), want) || !strings.Contains(stderr.String(), " KILLED\n") {
+			t.Errorf("%v, want code 1 and %q; standard error:\n%s", err, want, &stderr)
+		}
 	}
 }

@@ -10,20 +10,20 @@ import (
 type progress struct {
 	out          io.Writer
 	began, shown time.Time // began is when the first worker was ready
-	done         int       // in the last line
+	before, done int       // at began, which after a resume is not 0, and in the last line
 }
 
 func (p *progress) update(now time.Time, req request, rep reply) {
 	if p.began.IsZero() && rep.Workers > 0 {
-		p.began, p.shown = now, now
+		p.began, p.shown, p.before, p.done = now, now, rep.Done, rep.Done
 	}
 	elapsed := now.Sub(p.began)
-	if p.began.IsZero() || rep.Done == p.done || now.Sub(p.shown) < min(time.Second+elapsed/20, time.Minute) {
+	if p.began.IsZero() || rep.Done <= p.done || now.Sub(p.shown) < min(time.Second+elapsed/20, time.Minute) {
 		return
 	}
 	p.shown, p.done = now, rep.Done
-	rate := float64(rep.Done) / elapsed.Seconds()
-	if !req.Ended || rep.Done == 0 {
+	rate := float64(rep.Done-p.before) / elapsed.Seconds()
+	if !req.Ended {
 		fmt.Fprintf(p.out, "%d done, %.1f a second, %d workers\n", rep.Done, rate, rep.Workers)
 		return
 	}

@@ -65,7 +65,7 @@ func addPart(ctx context.Context, p part) (distinct int, err error) {
 		}
 		for line := range strings.Lines(string(text)) {
 			word, number, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
-			n, _ := strconv.Atoi(number) // write has made it
+			n, _ := strconv.Atoi(number) // format has made it
 			counts[strings.Clone(word)] += n
 		}
 	}
