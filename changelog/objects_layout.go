@@ -69,6 +69,17 @@ func (v inventory) base() uint64 {
 	return v.snapshots[len(v.snapshots)-1]
 }
 
+// gap returns the number of the first commit that the state needs and v lacks, and whether there is one.
+func (v inventory) gap() (number uint64, ok bool) {
+	for number = v.base(); ; number++ {
+		if _, listed := v.commits[number]; !listed {
+			return number, true
+		} else if number >= v.last {
+			return 0, false
+		}
+	}
+}
+
 // An origin is the payload of the first frame of every object that is not empty.
 type origin struct {
 	Number  uint64 // as in the object's name; 0 for the root

@@ -241,6 +241,28 @@ func TestNumberCreatedAgainDuringTakeover(t *testing.T) {
 	})
 }
 
+// Before each request of ReadHistory in turn, a writer commits, compacts and deletes.
+func TestHistoryOfObjectsThatMove(t *testing.T) {
+	for step, more := int64(1), true; more; step++ {
+		p := inBucket(t).create()
+		l, err := p.tryOpen(1, nil)
+		check(t, err)
+		check(t, l.Commit(t.Context(), TaskEnded{Name: "a", Outcome: Succeeded}))
+		check(t, l.Close())
+		hook, reached := atStep(step, func(do func() error) error {
+			if _, err := p.write(2, nil, "b", 6); err != nil {
+				t.Error(err)
+			}
+			return do()
+		})
+		history, err := ReadHistory(t.Context(), p.files(hook), p.dir)
+		if _, ok := history.Task("a"); !ok || err != nil {
+			t.Fatalf("with a writer before request %d: got %v, %v", step, history, err)
+		}
+		more = reached()
+	}
+}
+
 // The collision fences a writer even while its epoch stands.
 func TestObjectWriterIsFencedByCollision(t *testing.T) {
 	p := inBucket(t).create()
@@ -399,6 +421,9 @@ func TestDamagedObjects(t *testing.T) {
 		p := fromFixture(t)
 		damage(p.bucket)
 		before := p.bucket.Objects()
+		if _, err := ReadHistory(t.Context(), p.files(nil), p.dir); !errors.Is(err, want) || !strings.Contains(err.Error(), key) {
+			t.Fatalf("%s %s: its history gave %v, want %v", key, what, err, want)
+		}
 		if _, err := p.tryOpen(3, nil); !errors.Is(err, want) || !strings.Contains(err.Error(), key) {
 			t.Fatalf("%s %s: got %v, want %v", key, what, err, want)
 		}

@@ -76,10 +76,24 @@ func (w *objectWriter) peek(ctx context.Context) (_ *ledger, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, ok := found.commits[found.base()]; !ok {
-		return nil, fmt.Errorf("%s: %w", w.commit(found.base()), fs.ErrNotExist)
+	missing, ok := found.gap()
+	if !ok {
+		return w.replay(ctx, found)
 	}
-	return w.replay(ctx, found)
+	// A writer may have created or deleted it between two pages of the listing. Or the whole log is being deleted.
+	now, err := w.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	id, err := readRoot(ctx, w.store, w.root)
+	if err != nil {
+		return nil, err
+	}
+	absence := fmt.Errorf("%s: %w", w.commit(missing), fs.ErrNotExist)
+	if _, there := now.commits[missing]; there || now.base() != found.base() || id != w.id {
+		return nil, absence
+	}
+	return nil, fmt.Errorf("%w: %s", ErrCorrupt, absence.Error())
 }
 
 // SaveHistory writes the history to a file, for [ReadHistory] to read once the log is gone. The file has none of

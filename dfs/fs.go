@@ -10,8 +10,8 @@ import (
 	"github.com/yarnam/yarnam/rpc"
 )
 
-// An FS gives access to the local file system and to every HDFS that the site's files describe. It is
-// safe for concurrent use. Make one with [New].
+// An FS gives access to the local file system, to every HDFS that the site's files describe, and to the object
+// stores whose drivers are imported. It is safe for concurrent use. Make one with [New].
 type FS store.Mounts
 
 // New returns an FS that uses the site files and credentials of d. A nil d finds those in the
