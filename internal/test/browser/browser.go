@@ -81,7 +81,9 @@ func (b *Tab) evaluate(expression string, value any) error {
 		}
 		ExceptionDetails *struct{}
 	}
-	args := params{"expression": expression, "returnByValue": true, "includeCommandLineAPI": true}
+	// The block hides a page's own $, such as jQuery's on Hadoop's pages.
+	const prelude = `{const $ = s => document.querySelector(s), $$ = s => [...document.querySelectorAll(s)];`
+	args := params{"expression": prelude + expression + "}", "returnByValue": true}
 	if err := b.call(b.session, "Runtime.evaluate", args, &reply); err != nil {
 		return err
 	}

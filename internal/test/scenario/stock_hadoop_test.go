@@ -100,9 +100,12 @@ func stockQueues(t *testing.T, env *scenario.Env) {
 		t.Errorf("the ResourceManager has %+v, want queue day and priority 7", got)
 	}
 	scenario.Must(t, app.Kill(ctx))
-	for _, queue := range []string{"day", "batch", "root.batch", "root.batch.day"} {
-		if found, err := client.Applications(ctx, rm.Filter{Queues: []string{queue}}); len(found) != 1 || found[0].ID != app.ID() {
-			t.Errorf("the queue %s has had %+v, %v", queue, found, err)
+	both := []string{"night", "day"} // the ResourceManager remembers the application that it rejected
+	for queue, want := range map[string][]string{"day": {"day"}, "root.batch.day": {"day"}, "batch": both, "root.batch": both} {
+		found, err := client.Applications(ctx, rm.Filter{Queues: []string{queue}})
+		inLeaf := func(r rm.Report, leaf string) bool { return strings.HasSuffix(r.Queue, leaf) }
+		if !slices.EqualFunc(found, want, inLeaf) || found[len(found)-1].ID != app.ID() {
+			t.Errorf("the queue %s has had %+v, %v; want one application each of %v", queue, found, err, want)
 		}
 	}
 }

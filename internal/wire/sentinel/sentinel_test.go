@@ -13,6 +13,8 @@ import (
 	"github.com/yarnam/yarnam/changelog"
 	"github.com/yarnam/yarnam/internal/wire/sentinel"
 	"github.com/yarnam/yarnam/master"
+	"github.com/yarnam/yarnam/master/pool"
+	"github.com/yarnam/yarnam/master/service"
 	"github.com/yarnam/yarnam/nm"
 	"github.com/yarnam/yarnam/rm"
 	"github.com/yarnam/yarnam/rpc"
@@ -25,18 +27,25 @@ var shared = map[string][]error{
 	"ErrUnknownContainer": {amrm.ErrUnknownContainer, nm.ErrUnknownContainer},
 }
 
-// distinct are the names that mean one thing of an application, and another of a container, a task or an ask.
+// distinct are the names whose subjects differ: an application, a container, a task, an ask, an item, a service or a log.
 var distinct = map[string][]error{
+	"ErrCanceled": {amrm.ErrCanceled, pool.ErrCanceled},
 	"ErrEnded":    {nm.ErrEnded, rm.ErrEnded},
-	"ErrFailed":   {master.ErrFailed, rm.ErrFailed},
+	"ErrFailed":   {master.ErrFailed, pool.ErrFailed, rm.ErrFailed},
 	"ErrNotEnded": {master.ErrNotEnded, rm.ErrNotEnded},
+	"ErrNotFound": {changelog.ErrNotFound, service.ErrNotFound},
 	"ErrRejected": {amrm.ErrRejected, rm.ErrRejected},
+	"ErrStopped":  {master.ErrStopped, pool.ErrStopped, service.ErrStopped},
 }
 
 func TestSentinelsOfDifferentMeaningsDoNotMatch(t *testing.T) {
 	for name, errs := range distinct {
-		if errors.Is(errs[0], errs[1]) || errors.Is(errs[1], errs[0]) {
-			t.Errorf("the two of the name %s match", name)
+		for i, err := range errs {
+			for j, target := range errs {
+				if i != j && errors.Is(err, target) {
+					t.Errorf("%s (%v) matches its namesake (%v)", name, err, target)
+				}
+			}
 		}
 	}
 }
