@@ -291,6 +291,7 @@ linters:
             - github.com/yarnam/yarnam/internal/auth/
             - github.com/yarnam/yarnam/internal/storage/store$
             - github.com/yarnam/yarnam/internal/storage/bucket$
+            - github.com/yarnam/yarnam/internal/storage/remotelogs$
         storage:
           list-mode: lax
           files: ["${base-path}/internal/storage/**", "!$test"]

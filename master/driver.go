@@ -104,7 +104,7 @@ func (d *driver) setTimer() {
 // request gives the core an input, and carries out all that follows from it.
 func (d *driver) request(in core.Input) error {
 	err := d.step(in)
-	for i := 0; i < len(d.followUps); i++ { // a step may add more
+	for i := 0; i < len(d.followUps); i++ { //nolint:intrange // A step may add more.
 		_ = d.step(d.followUps[i]) // none is a caller's request
 	}
 	clear(d.followUps)

@@ -135,7 +135,8 @@ func TestAnItemOfALeftLoopCountsAgainstTheSlots(t *testing.T) {
 	inWorld(t, func(w *world) {
 		square := w.sleeper(func(n int) time.Duration { return time.Duration(n) * time.Hour })
 		p := w.start(pool.Spec{Max: 2})
-		for range square.With(pool.Options{Window: 1}).Map(w.ctx, p, upTo(2)) {
+		for _, err := range square.With(pool.Options{Window: 1}).Map(w.ctx, p, upTo(2)) {
+			w.must(err)
 			w.awaitRun("square", 1)
 			break
 		}

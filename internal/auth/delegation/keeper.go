@@ -7,8 +7,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/yarnam/yarnam/internal/storage/store"
 	"github.com/yarnam/yarnam/internal/storage/bucket"
+	"github.com/yarnam/yarnam/internal/storage/store"
 	"github.com/yarnam/yarnam/internal/wire/amenv"
 	"github.com/yarnam/yarnam/internal/wire/callback"
 	"github.com/yarnam/yarnam/records"

@@ -43,7 +43,7 @@ type hdfsReader struct {
 
 func (r hdfsReader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
-	if err != io.EOF {
+	if err != io.EOF { //nolint:errorlint // An error that only wraps it is not the end of the file.
 		err = r.hdfs.failure("read", r.path, err)
 	}
 	return n, err

@@ -105,7 +105,8 @@ func nodeMarks(t *testing.T, c *cluster, id records.ApplicationID) figures {
 			must(t, err)
 			at, err := time.ParseInLocation("2006-01-02 15:04:05,000", parts[1], time.Local)
 			must(t, err)
-			name, isMaster := "", container.ID == 1
+			var name string
+			isMaster := container.ID == 1
 			switch from, to := parts[3], parts[4]; {
 			case container.Attempt.Application != id:
 				continue

@@ -73,7 +73,8 @@ func (HadoopOnly) AnotherUsersDirectoryIsNotTrusted(t *testing.T, env *scenario.
 	hdfs, err := erik.files.HDFS(ctx, "/")
 	scenario.Must(t, err)
 	defer hdfs.Close()
-	path := shared[strings.Index(shared, "/tmp/"):]
+	_, scratch, _ := strings.Cut(shared, "/tmp/")
+	path := "/tmp/" + scratch
 	for dir, mode := range map[string]fs.FileMode{"/tmp/.yarnam-hal": 0o777, path: 0o1777, path + "/cache-v1-hal": 0o700} {
 		scenario.Must(t, errors.Join(hdfs.MkdirAll(dir, 0o700), hdfs.Chmod(dir, mode)))
 	}

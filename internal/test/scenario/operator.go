@@ -74,11 +74,11 @@ func (o Operator) Tasks(t *testing.T, id records.ApplicationID) (tasks []ListedT
 	Must(t, json.Unmarshal([]byte(out), &tasks))
 	var lines []string
 	for _, task := range tasks {
-		line := task.Name + " " + task.State + ":"
+		line := fmt.Appendf(nil, "%s %s:", task.Name, task.State)
 		for _, try := range task.Tries {
-			line += fmt.Sprintf(" %d %s %d", try.Try, try.State, try.ExitCode)
+			line = fmt.Appendf(line, " %d %s %d", try.Try, try.State, try.ExitCode)
 		}
-		lines = append(lines, line)
+		lines = append(lines, string(line))
 	}
 	return tasks, strings.Join(lines, "; ")
 }

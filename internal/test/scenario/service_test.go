@@ -296,7 +296,10 @@ func (s gatedService) wantOnSocket(address string) {
 		t.Errorf("the socket is %v, %v, and should be its user's alone", info, err)
 	}
 	client := &http.Client{Timeout: scenario.Patience, Transport: &http.Transport{
-		DisableKeepAlives: true, Dial: func(string, string) (net.Conn, error) { return net.Dial("unix", path) },
+		DisableKeepAlives: true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", path)
+		},
 	}}
 	for request, want := range map[string]string{
 		"GET /services/replica/http": "200 " + address + "\n",
