@@ -73,7 +73,7 @@ func TestAnObjectStoreNeedsNoSetting(t *testing.T) {
 					t.Errorf("got %+v and %+v, want one file in %s", file, again, want)
 				}
 				_, err = client.Submit(t.Context(), rm.Spec{Unmanaged: true, Files: []rm.File{{URL: want + "cache-v1-ann"}}})
-				if err == nil || !strings.Contains(err.Error(), "put it in an archive") {
+				if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "ship an archive") {
 					t.Errorf("a directory of objects gave %v", err)
 				}
 
