@@ -321,14 +321,15 @@ func TestHealedNetworkKillsNothing(t *testing.T) {
 
 func TestLeavingInGoodOrder(t *testing.T) {
 	inWorld(t, func(w *world) {
-		var s *service.Service
+		var current atomic.Pointer[service.Service] // a new attempt may drain before its Start has returned
 		drains := make(chan string, 10)
 		spec := web(2)
 		spec.Drain = func(_ context.Context, r service.Replica, reason service.Reason) error {
-			drains <- fmt.Sprint(r.Task, " ", reason, tasksOf(s.Lookup()), w.process(r.Task).ended.Load())
+			drains <- fmt.Sprint(r.Task, " ", reason, tasksOf(current.Load().Lookup()), w.process(r.Task).ended.Load())
 			return errors.New("which is only logged")
 		}
-		s = w.ready(spec)
+		s := w.ready(spec)
+		current.Store(s)
 		w.must(s.Scale(w.ctx, 1))
 		w.equal("the drain", <-drains, "web-1.2 scaled down[web-0.1] false")
 		w.must(s.Upgrade(w.ctx, "v2"))
@@ -344,6 +345,7 @@ func TestLeavingInGoodOrder(t *testing.T) {
 		w.must(w.cluster.DrainNode(w.process("web-0.5").Node, time.Hour))
 		w.crash()
 		s = w.start(spec)
+		current.Store(s)
 		w.says(<-drains, "web-0.5 node draining[web-0.")
 		w.must(s.Stop(w.ctx))
 		w.says(<-drains, "service stopped[] false")

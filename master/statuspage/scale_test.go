@@ -152,6 +152,7 @@ func TestLargeJobMakesSmallPage(t *testing.T) {
 func liveBytes() int {
 	var stats runtime.MemStats
 	runtime.GC()
+	runtime.GC() // what is in a sync.Pool outlasts one collection
 	runtime.ReadMemStats(&stats)
 	return int(stats.HeapAlloc)
 }

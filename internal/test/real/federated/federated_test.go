@@ -38,6 +38,8 @@ func TestSecureFederation(t *testing.T) {
 	}
 	c := hadoop.Use(t, hadoop.Options{
 		NodeManagers: 1, DataNodes: 1, Kerberos: "integrity", Router: true, KeyServers: 2, KeyServerHTTPS: true,
+		// Hadoop's own class would end the node when it first uploads a log.
+		DaemonJVM: map[hadoop.Daemon][]string{hadoop.NM(1): {"-Xbootclasspath/a:" + hadoop.Compile(t, "../testdata/SecureIOUtils.java")}},
 		Site: settings{
 			"fs.viewfs.mounttable.nodes.link./routed":       routed + "/tmp",
 			"yarn.log-aggregation-enable":                   "true",

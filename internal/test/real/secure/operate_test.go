@@ -16,13 +16,13 @@ import (
 )
 
 // TestFailAndResume has the node upload IFiles, compressed, with the job's own token. One class of that node is not
-// Hadoop's: see testdata/SecureIOUtils.java. The cluster is not shared, as aggregation delays the cancelling of tokens.
+// Hadoop's: see ../testdata/SecureIOUtils.java. The cluster is not shared, as aggregation delays the cancelling of tokens.
 func TestFailAndResume(t *testing.T) {
 	hadoop.Build(t, "examples/apps")
 	hadoop.Build(t, "examples/shell")
 	c := hadoop.Use(t, hadoop.Options{
 		NodeManagers: 1, DataNodes: 1, Kerberos: "privacy",
-		DaemonJVM: map[hadoop.Daemon][]string{hadoop.NM(1): {"-Xbootclasspath/a:" + hadoop.Compile(t, "testdata/SecureIOUtils.java")}},
+		DaemonJVM: map[hadoop.Daemon][]string{hadoop.NM(1): {"-Xbootclasspath/a:" + hadoop.Compile(t, "../testdata/SecureIOUtils.java")}},
 		Site: settings{
 			"yarn.log-aggregation-enable":                       "true",
 			"yarn.log-aggregation.file-formats":                 "IFile",
