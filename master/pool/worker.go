@@ -30,7 +30,10 @@ type Worker struct {
 }
 
 // Funcs is a list of what [Func] returns, with any types of argument and result.
-type Funcs []interface{ handler() (string, runner) }
+type Funcs []anyFunction
+
+// An anyFunction is a [Function] of whatever types.
+type anyFunction interface{ handler() (string, runner) }
 
 // A Try tells a function which item it runs for, and where.
 type Try struct {

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"io/fs"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/colinmarc/hdfs/v2"
@@ -90,10 +92,17 @@ func hdfsInfo(info fs.FileInfo) Info {
 	}
 }
 
+// readDir sorts anew, since the NameNode compares names as signed bytes.
+func readDir(c *hdfs.Client, dir string) ([]fs.FileInfo, error) {
+	entries, err := c.ReadDir(dir)
+	slices.SortFunc(entries, func(a, b fs.FileInfo) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, err
+}
+
 // ReadDir implements [Store].
 func (h *HDFS) ReadDir(ctx context.Context, dir string) (infos []Info, err error) {
 	err = h.do(ctx, "list", dir, func(c *hdfs.Client) error {
-		entries, err := c.ReadDir(dir)
+		entries, err := readDir(c, dir)
 		infos = make([]Info, len(entries))
 		for i, entry := range entries {
 			infos[i] = hdfsInfo(entry)
@@ -106,7 +115,7 @@ func (h *HDFS) ReadDir(ctx context.Context, dir string) (infos []Info, err error
 // List implements [Store].
 func (h *HDFS) List(ctx context.Context, dir string) (names []string, err error) {
 	err = h.do(ctx, "list", dir, func(c *hdfs.Client) error {
-		entries, err := c.ReadDir(dir)
+		entries, err := readDir(c, dir)
 		names = namesOf(entries)
 		return err
 	})

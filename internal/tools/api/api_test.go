@@ -30,6 +30,7 @@ func (Done) Wait(seconds int) {}
 type Box[T comparable] struct{ Value T }
 func (b *Box[T]) Get() T { return b.Value }
 func Open() *hidden.File { return nil }
+func Zero[T any]() (zero T) { return }
 // more
 -- b/b.go --
 package b
@@ -71,6 +72,7 @@ func TestChanges(t *testing.T) {
 		{"no longer an event", "func (Done) event(private) {}", "", errBroken, "no longer implements"},
 		{"a promoted method removed", "Promoted", "promoted", errBroken, "Promoted"},
 		{"a generic method removed", "Get()", "get()", errBroken, "Get: removed"},
+		{"a generic function narrowed", "Zero[T any]", "Zero[T comparable]", errBroken, "Zero: changed"},
 		{"an internal type that users reach", "Size int", "Size uint", errBroken, "Size: changed"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

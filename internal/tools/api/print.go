@@ -56,7 +56,11 @@ func (p *printer) declare(object types.Object) {
 	case *types.Var:
 		p.line("var %s %s", object.Name(), p.name(object.Type()))
 	case *types.Func:
-		p.line("func %s", p.signature(object))
+		if object.Signature().TypeParams().Len() > 0 {
+			p.line("func %s {}", p.signature(object)) // a generic function must have a body
+		} else {
+			p.line("func %s", p.signature(object))
+		}
 	case *types.TypeName:
 		p.declareType(object.Type())
 	}
