@@ -132,7 +132,7 @@ func (j job) wantRecovery(t *testing.T) {
 	wantNoSecrets(t, j.logs(t), secrets)
 }
 
-// wantPrivateFiles checks the staging directory, which holds the change log.
+// wantPrivateFiles checks the staging directory, which holds the change log, and the cache, which holds the program.
 func (j job) wantPrivateFiles(t *testing.T, stranger user) {
 	t.Helper()
 	staging, err := url.Parse(j.read("staging"))
@@ -142,7 +142,7 @@ func (j job) wantPrivateFiles(t *testing.T, stranger user) {
 	defer own.Close()
 	strangers := openFS(t, stranger.dialer(t, nil, rpc.Options{}))
 	var seen []string
-	check(t, own.Walk(staging.Path, func(path string, info fs.FileInfo, err error) error {
+	visit := func(path string, info fs.FileInfo, err error) error {
 		if err != nil {
 			return err
 		}
@@ -153,6 +153,8 @@ func (j job) wantPrivateFiles(t *testing.T, stranger user) {
 			t.Errorf("%s reads %s: %v", stranger.name, path, err)
 		}
 		return nil
-	}))
+	}
+	check(t, own.Walk(staging.Path, visit))
+	check(t, own.Walk(staging.JoinPath("..", "cache-v1-"+j.user.name).Path, visit))
 	wantText(t, strings.Join(seen, "\n"), "/changelog/", "/job")
 }
