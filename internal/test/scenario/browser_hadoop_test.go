@@ -15,20 +15,13 @@ import (
 	"github.com/yarnam/yarnam/internal/test/hadoop"
 	"github.com/yarnam/yarnam/internal/test/scenario"
 	"github.com/yarnam/yarnam/master/statuspage"
-	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rm"
-	"github.com/yarnam/yarnam/yarntest"
 )
 
 // TestPageInABrowser uses the status page of ./pagejob as an operator would: on real Hadoop, through the
 // ResourceManager's proxy. The nodes are small enough for one container to fill one.
 func TestPageInABrowser(t *testing.T) {
-	t.Run("Embedded", func(t *testing.T) {
-		usePage(t, scenario.Wrap(yarntest.New(t, yarntest.Options{Nodes: 2, Resource: records.Resource{MemoryMB: 8192, VCores: 8}})))
-	})
-	t.Run("Hadoop", func(t *testing.T) {
-		usePage(t, scenario.OnHadoop(t, hadoop.Options{NodeManagers: 2, DataNodes: 1, Site: map[string]string{"yarn.nodemanager.resource.memory-mb": "8192"}}))
-	})
+	usePage(t, scenario.OnHadoop(t, hadoop.Options{NodeManagers: 2, DataNodes: 1, Site: map[string]string{"yarn.nodemanager.resource.memory-mb": "8192"}}))
 }
 
 // A reader is at the page of a running ./pagejob.

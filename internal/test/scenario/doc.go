@@ -9,7 +9,7 @@
 //
 //	go test ./internal/test/scenario -run TestEmbedded/GrantsArrive
 //	go test -tags hadoop ./internal/test/scenario -run TestCapacity/GrantsArrive
-//	go test -tags hadoop ./internal/test/scenario -run TestFair/GrantsArrive
+//	go test -tags hadoop,long ./internal/test/scenario -run TestFair/GrantsArrive
 //
 // The package itself is the harness. An [Env] is a cluster with the faults and
 // the views that both kinds offer. An [App] is an application whose master the

@@ -9,7 +9,7 @@ import (
 	"github.com/yarnam/yarnam/internal/test/scenario"
 )
 
-// TestCapacity and TestFair rely on parallel subtests starting after all the others have ended.
+// TestCapacity relies on parallel subtests starting after all the others have ended.
 func TestCapacity(t *testing.T) {
 	alone, together := onStandard(false)
 	runAll(t, Shared{}, together)
@@ -17,12 +17,6 @@ func TestCapacity(t *testing.T) {
 	runAll(t, Disruptive{}, alone)
 	runAll(t, DisruptiveOnce{}, alone)
 	runAll(t, HadoopOnly{}, alone)
-}
-
-func TestFair(t *testing.T) {
-	alone, together := onStandard(true)
-	runAll(t, Shared{}, together)
-	runAll(t, Disruptive{}, alone)
 }
 
 func TestHurried(t *testing.T) {
