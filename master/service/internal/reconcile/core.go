@@ -22,6 +22,7 @@ type Core struct {
 	step      Step
 	progress  bool      // a pass has changed something that is logged
 	fullUntil time.Time // unless zero, when to see whether the log has room again
+	refused   bool      // the latest step was
 }
 
 // A Step is the result of [Core.Reconcile]. It holds until the core is next called.
@@ -161,7 +162,10 @@ func (c *Core) pathTo(goal string, from []string, seen map[string]bool) []string
 // Reconcile takes in what has been noted since the last call, and returns what to do about it.
 // Its cost is linear in the number of replicas.
 func (c *Core) Reconcile(now time.Time) Step {
-	if c.now = now; c.Full() && c.due(c.fullUntil) {
+	if c.now = now; c.refused { // however long the refusal took, this step does without
+		c.refused, c.fullUntil = false, now.Add(roomRetry)
+	}
+	if c.Full() && c.due(c.fullUntil) {
 		c.fullUntil = time.Time{}
 	}
 	// One decision opens the way to the next, in the same service or in one that needs it.

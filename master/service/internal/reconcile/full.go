@@ -70,7 +70,7 @@ func (c *Core) Refused(step Step) {
 	for _, s := range step.Shown {
 		s.shown = true
 	}
-	c.step.Failure, c.fullUntil = step.Failure, c.now.Add(roomRetry)
+	c.step.Failure, c.refused = step.Failure, true
 }
 
 func cutText(text, logged string) string {

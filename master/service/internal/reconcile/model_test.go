@@ -388,6 +388,9 @@ func (m *model) round() {
 		m.seen["refusal "+strconv.Itoa(refusals+1)]++
 		m.note("REFUSED")
 		m.core.Refused(step)
+		if m.seen["refusal 1"]%8 == 0 {
+			m.now = m.now.Add(time.Second) // a refusal waits for the writes before it
+		}
 		step = m.core.Reconcile(m.now)
 	}
 	m.heard, m.wake = false, step.Wake
