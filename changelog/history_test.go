@@ -111,3 +111,26 @@ func TestARefusedCommitLeavesNoHistory(t *testing.T) {
 		t.Errorf("%d commits were admitted, and the history is %v", len(admitted), outline(l.history()))
 	}
 }
+
+func TestForgottenTasksCanLeaveTheHistory(t *testing.T) {
+	want := []string{"a unfinished #1:4/2 #2:5/5000", "b refused"}
+	for _, fromTheStart := range []bool{true, false} {
+		files, log := newPlace(t, nil, "").files(nil), t.TempDir()+"/log"
+		check(t, Create(t.Context(), files, log))
+		l, err := Open(t.Context(), files, log, Options{History: true, NoForgotten: fromTheStart})
+		check(t, err)
+		for _, changes := range storyOfTries() {
+			check(t, l.Commit(t.Context(), changes...))
+		}
+		if !fromTheStart {
+			check(t, l.Close())
+			l, err = Open(t.Context(), files, log, Options{History: true, NoForgotten: true})
+			check(t, err)
+		}
+		check(t, l.Close())
+		h, past := l.History(), l.ledger.past
+		if diff := cmp.Diff(want, outline(h)); diff != "" || h.Dropped != 3 || len(past.troubled.items) != 1 || past.troubled.size != past.troubled.items[0].size() {
+			t.Errorf("from the start %v: %d dropped, %d kept in %d bytes (-want +got):\n%s", fromTheStart, h.Dropped, len(past.troubled.items), past.troubled.size, diff)
+		}
+	}
+}

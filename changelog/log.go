@@ -44,6 +44,8 @@ type Options struct {
 
 	// History keeps earlier tries and forgotten tasks for [Log.History], in up to 8 MiB beside the state.
 	History bool
+	// NoForgotten has a task leave that history when it is forgotten, so that nothing grows with the number of such tasks.
+	NoForgotten bool
 }
 
 // A Log is a change log that is open for writing. It is safe for concurrent use.
@@ -99,6 +101,8 @@ func open(ctx context.Context, files *dfs.FS, dir string, options Options, growt
 	}
 	if w.prune(ctx); !options.History {
 		state.past = past{unwanted: true}
+	} else if options.NoForgotten {
+		state.past.shedForgotten()
 	}
 
 	life, stop := context.WithCancelCause(callback.Background(ctx))

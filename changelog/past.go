@@ -1,6 +1,7 @@
 package changelog
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/yarnam/yarnam/records"
@@ -22,6 +23,7 @@ type past struct {
 	troubled   pastList // all else
 	dropped    int
 	unwanted   bool // it stays empty
+	sheds      bool // it has no forgotten task, nor a try of one
 }
 
 // A pastList has the oldest item first.
@@ -44,6 +46,12 @@ func (l *ledger) remember(name string, e *entry, forgotten bool) {
 	if l.past.unwanted || l.undo != nil { // in the second case the change will be undone
 		return
 	}
+	if forgotten && l.past.sheds {
+		if l.past.dropped++; e.last.unpack().Try > 1 {
+			l.past.drop(func(p *pastTask) bool { return p.name == name })
+		}
+		return
+	}
 	p := &pastTask{name, e.withoutResult(), forgotten}
 	if text := orZero(e.end).exit.Diagnostics; len(text) > pastDiagnostics {
 		p.entry.changeEnd(func(end *ending) {
@@ -60,6 +68,29 @@ func (l *ledger) remember(name string, e *entry, forgotten bool) {
 		list.items[0], list.items = nil, list.items[1:]
 		l.past.dropped++
 	}
+}
+
+// shedForgotten drops the forgotten tasks with their tries, now and from now on.
+func (p *past) shedForgotten() {
+	p.sheds, p.dropped, p.untroubled = true, p.dropped+len(p.untroubled.items), pastList{}
+	forgotten, doomed := map[string]bool{}, map[*pastTask]bool{}
+	for _, item := range slices.Backward(p.troubled.items) { // later items of the name are a new task's
+		forgotten[item.name] = forgotten[item.name] || item.forgotten
+		doomed[item] = forgotten[item.name]
+	}
+	p.drop(func(item *pastTask) bool { return doomed[item] })
+}
+
+// drop removes the chosen items of the troubled list.
+func (p *past) drop(chosen func(*pastTask) bool) {
+	p.troubled.items = slices.DeleteFunc(p.troubled.items, func(item *pastTask) bool {
+		if !chosen(item) {
+			return false
+		}
+		p.troubled.size -= item.size()
+		p.dropped++
+		return true
+	})
 }
 
 func (e *entry) withoutResult() entry {

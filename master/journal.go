@@ -71,7 +71,7 @@ func (j *journal) take() []commit {
 func (m *Master) openLog(ctx context.Context, opts Options) (err error) {
 	m.stateLimit = cmp.Or(opts.MaxStateSize, changelog.DefaultMaxStateSize)
 	m.changes, err = changelog.Open(ctx, m.fs, m.logDir, changelog.Options{
-		Attempt: m.attempt.Number, OutageLimit: opts.OutageLimit, History: true,
+		Attempt: m.attempt.Number, OutageLimit: opts.OutageLimit, History: true, NoForgotten: !m.keeps(),
 		MaxStateSize: math.MaxInt64, // the master keeps the limit, as all tries of a task that it has accepted must be logged
 	})
 	return err

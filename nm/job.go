@@ -23,6 +23,7 @@ const (
 	askBeforeTerm      // begins a graceful stop: asks for the status once, and then askTerm
 	askTerm            // sends SIGTERM, and then awaitExit
 	awaitExit          // asks for the status until it is complete, or the grace is over: then askStop
+	awaitRecovery      // asks a node that was down for the status, until it has taken the process over: then askStop
 	askStop            // and then awaitEnd
 	awaitEnd           // asks for the status until it is complete
 	askStatus          // once
@@ -90,6 +91,8 @@ func (j *job) answer(err error) {
 	switch {
 	case j.inGrace():
 		j.answerInGrace(err)
+	case j.step == awaitRecovery:
+		j.answerInRecovery(err)
 	case errors.Is(err, errNotYet), errors.Is(err, ErrPreviousRM) && time.Since(j.lastDown) < rejoinTime:
 		j.retry(err)
 	case errors.Is(err, errAlreadyDone):
@@ -137,6 +140,8 @@ func (j *job) interrupted(err error, unanswered bool) {
 		// A node that went down after the start may come back with no memory of it, and would
 		// then run the container a second time. Only ask what it knows.
 		j.step = askStatus
+	case j.step == askStop && !nodeIsUp && !unanswered:
+		j.step = awaitRecovery
 	}
 	j.retry(err)
 }
@@ -144,7 +149,7 @@ func (j *job) interrupted(err error, unanswered bool) {
 // pause is the wait before the next attempt.
 func (j *job) pause() time.Duration {
 	longest := 2 * time.Second
-	if j.step == awaitExit || j.step == awaitEnd || j.step == awaitLaunch {
+	if j.step == awaitExit || j.step == awaitEnd || j.step == awaitLaunch || j.step == awaitRecovery && j.latest.status != nil {
 		longest = pollInterval
 	}
 	if j.inGrace() {

@@ -28,7 +28,7 @@ func (s sender) send(ctx context.Context, batch []*job) {
 		s.start(ctx, batch)
 	case askStop:
 		s.stop(ctx, batch)
-	case askBeforeTerm, awaitExit, awaitEnd, askStatus, awaitLaunch:
+	case askBeforeTerm, awaitExit, awaitRecovery, awaitEnd, askStatus, awaitLaunch:
 		s.status(ctx, batch)
 	case askTerm, askOther:
 		s.other(ctx, batch[0])

@@ -53,6 +53,8 @@ func (j *job) answerInGrace(err error) {
 	switch {
 	case errors.Is(err, errNotYet):
 		j.retry(err)
+	case err == nil && j.step == askBeforeTerm && j.mayBeRecovering():
+		j.retry(errRecovering)
 	case err != nil, j.step == askBeforeTerm && convert.StatusFromPB(j.latest.status).AwaitsLaunch:
 		j.endGrace()
 	case j.latest.status.GetState() == pb.ContainerState_C_COMPLETE:
@@ -72,6 +74,37 @@ var errInGrace = errors.New("the process was sent SIGTERM, and still runs")
 func (j *job) beginGrace() { j.advance(awaitExit, errInGrace) }
 
 func (j *job) endGrace() {
+	j.graceEnds = time.Time{}
+	if j.beginStop(); j.wasJustDown() {
+		j.step = awaitRecovery
+	}
+}
+
+func (j *job) beginStop() {
 	j.advance(askStop, errors.New("the node has not been asked to stop it"))
-	j.graceEnds, j.latest.status = time.Time{}, nil // only a status from after the stop tells of its end
+	j.latest.status = nil // only a status from after the stop tells of its end
+}
+
+// recoveryTime allows for a restarted node to take its containers' processes over. Until it has, it shows them as
+// awaiting launch, and a stop ends the container but leaves its process running for good.
+const recoveryTime = 10 * time.Second
+
+var errRecovering = errors.New("the node has restarted, and has not taken the process over yet")
+
+func (j *job) wasJustDown() bool { return time.Since(j.lastDown) < recoveryTime }
+
+func (j *job) mayBeRecovering() bool {
+	return j.wasJustDown() && convert.StatusFromPB(j.latest.status).AwaitsLaunch
+}
+
+// answerInRecovery is answer for awaitRecovery. After an error the stop gives the exit, or meets the same.
+func (j *job) answerInRecovery(err error) {
+	switch {
+	case errors.Is(err, errNotYet):
+		j.retry(err)
+	case err == nil && j.mayBeRecovering():
+		j.retry(errRecovering)
+	default:
+		j.beginStop()
+	}
 }

@@ -110,3 +110,36 @@ func TestStopKnowsTheExitThatTheNodeDroppedBetweenPolls(t *testing.T) {
 		})
 	}
 }
+
+// A real node that is told to stop a container which it is still recovering leaves the process running.
+func TestStopWaitsForARestartedNodeToTakeTheProcessOver(t *testing.T) {
+	const down = time.Minute
+	for name, tc := range map[string]struct{ grace, recovery, earliest, latest time.Duration }{
+		"at once":            {0, 3 * time.Second, 3 * time.Second, 4 * time.Second},
+		"a grace that ended": {time.Second, 3 * time.Second, 3 * time.Second, 4 * time.Second},
+		"a grace that lasts": {down + 20*time.Second, 3 * time.Second, 20 * time.Second, 21 * time.Second},
+		"never launched":     {0, time.Hour, 8 * time.Second, 11 * time.Second},
+	} {
+		withNode(t, func(t *testing.T, r *rig, n *node) {
+			h := r.start(n, 1)
+			time.Sleep(time.Hour) // by when its connection has closed
+			back := time.Now().Add(down)
+			var status intercept
+			status = func(_ context.Context, handle func() (proto.Message, error)) (proto.Message, error) {
+				n.once("getContainerStatuses", status)
+				reply, err := handle()
+				if time.Since(back) < tc.recovery {
+					reply.(*pb.GetContainerStatusesResponse).Status[0].ContainerSubState = pb.ContainerSubState_CSS_SCHEDULED.Enum()
+				}
+				return reply, err
+			}
+			n.once("getContainerStatuses", status)
+			n.set(func() { n.down = true })
+			time.AfterFunc(down, func() { n.set(func() { n.down = false }) })
+			exit, err := h.StopGracefully(t.Context(), tc.grace)
+			if after := time.Since(back); exit.Reason != records.ExitStopped || err != nil || after < tc.earliest || after > tc.latest {
+				t.Errorf("%s: %v, %v, %v after the node was back; want %v to %v", name, exit, err, after, tc.earliest, tc.latest)
+			}
+		})
+	}
+}
