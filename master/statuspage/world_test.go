@@ -53,7 +53,7 @@ func newWorld(t testing.TB, inMemory bool) *world {
 	client, err := rm.New(w.cluster.Dialer())
 	w.must(err)
 	defer client.Close()
-	app, err := client.Submit(t.Context(), rm.Spec{Program: program, StagingDir: "file://" + t.TempDir(), MaxAttempts: 5})
+	app, err := client.Submit(t.Context(), rm.Spec{Program: program, StagingDir: "file://" + t.TempDir(), MaxAttempts: 5, Keep: rm.DefaultKeep})
 	w.must(err)
 	w.id = app.ID()
 	w.open()
