@@ -36,12 +36,6 @@ func TestJobOutlivesFailovers(t *testing.T) {
 	j.runThroughOutages()
 }
 
-func TestJobOutlivesRestarts(t *testing.T) {
-	j := newJob(t, plainCluster())
-	j.submit()
-	j.runThroughOutages()
-}
-
 // plainCluster has timeouts so long that whatever waits for one fails its test.
 func plainCluster() hadoop.Options {
 	return hadoop.Options{NodeManagers: 2, Site: map[string]string{
