@@ -15,6 +15,7 @@ import (
 
 	"github.com/yarnam/yarnam/internal/storage/remotelogs"
 	"github.com/yarnam/yarnam/internal/wire/pb"
+	"github.com/yarnam/yarnam/internal/wire/retry"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rm/internal/aggregated"
 	"github.com/yarnam/yarnam/rm/internal/nmweb"
@@ -171,9 +172,7 @@ func (l *containerLogs) awaitUploaded(ctx context.Context) (byName, error) {
 		if l.unsureSince = cmp.Or(l.unsureSince, time.Now()); time.Since(l.unsureSince) >= uploadPatience {
 			return parts, err
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, wait) {
 			return nil, context.Cause(ctx)
 		}
 	}
