@@ -113,11 +113,11 @@ func bind[R any, Request interface {
 	}
 }
 
-// handle serves one call, and takes the mutex for its effect alone. A call that
-// a hook holds through a restart dies with the run that received it.
+// handle serves one call, and takes the mutex for its effect alone. A call dies
+// with the run that received it, whether a hook or Go's scheduler holds it through the restart.
 func (m *Manager) handle(ctx context.Context, instance int, methods map[string]method, call *ipc.Call) (proto.Message, error) {
 	epoch, ok := m.serving(instance)
-	if !ok {
+	if !ok || ctx.Err() != nil { // the end of a run cuts its connections
 		return nil, ipc.ErrHangUp
 	}
 	method, ok := methods[call.Method]
