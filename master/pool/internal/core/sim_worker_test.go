@@ -27,34 +27,53 @@ type simTry struct {
 	canceled   bool
 }
 
-func (w *world) actionsOf(p *process) (actions []func()) {
+// allowProcess adds what can happen to a process next.
+func (w *world) allowProcess(i int, p *process) {
 	switch {
 	case p.dead && w.master != nil:
-		return []func(){func() { w.noticeEnd(p) }}
-	case p.dead || w.step < p.frozenUntil:
-		return nil
+		w.allow(doNoticeEnd, i)
+		return
+	case p.dead || !w.reached(p.frozenUntil):
+		return
 	case p.Worker == nil:
-		return []func(){func() { p.Worker = NewWorker(simConfig.Slots) }}
+		w.allow(doLaunch, i)
+		return
 	case !p.ready:
-		actions = append(actions, p.SetReady)
+		w.allow(doSetUp, i)
 	}
-	if p.report == nil && (p.HasNews() || w.step > p.reportedAt+100) {
-		actions = append(actions, func() { p.report, p.reportedAt = p.Report().Encode(), w.step })
+	if p.report == nil && (p.HasNews() || w.reached(p.reportedAt+101)) {
+		w.allow(doWriteReport, i)
 	}
-	if m := w.master; p.report != nil && m != nil {
-		actions = append(actions, func() { w.sendReport(p) })
+	if p.report != nil && w.master != nil {
+		w.allow(doSendReport, i)
 	}
 	if w.hasOrders(w.master, p) || w.hasOrders(w.previous, p) {
-		actions = append(actions, func() { w.fetchOrders(p) })
+		w.allow(doFetchOrders, i)
 	}
 	if len(p.answers) > 0 {
-		actions = append(actions, func() { w.applyAnswer(p) })
+		w.allow(doApplyAnswer, i)
 	}
-	if i := slices.IndexFunc(p.tries, func(t simTry) bool { return t.due <= w.step || t.canceled }); i >= 0 {
-		actions = append(actions, func() { w.endTry(p, i) })
+	if w.dueTry(p) >= 0 {
+		w.allow(doEndTry, i)
 	}
-	return actions
 }
+
+// dueTry returns the position of the first try that can end, or -1.
+func (w *world) dueTry(p *process) int {
+	for i := range p.tries {
+		if t := &p.tries[i]; t.canceled || w.reached(t.due) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (w *world) launch(p *process) {
+	p.Worker = NewWorker(simConfig.Slots)
+	p.unlogged = maxUnlogged - w.workerRoom()
+}
+
+func (w *world) writeReport(p *process) { p.report, p.reportedAt = p.Report().Encode(), w.step }
 
 func (w *world) noticeEnd(p *process) {
 	w.procs = slices.DeleteFunc(w.procs, func(other *process) bool { return other == p })
@@ -100,11 +119,20 @@ func (w *world) sendReport(p *process) {
 }
 
 func (w *world) hasOrders(m *attempt, p *process) bool {
-	if m == nil || len(p.answers) > 1 || m.byID[p.id] == nil {
+	epoch, seq := p.Position()
+	if m == nil || len(p.answers) > 1 || epoch != m.Epoch() {
 		return false
 	}
-	epoch, seq := p.Position()
-	return epoch == m.Epoch() && (m.offers[p.id].Seq > seq || m == w.master && m.byID[p.id].fetched < seq)
+	known := m.byID[p.id]
+	return known != nil && (m == w.master && known.fetched < seq || m.offerAfter(p.id, seq) != nil)
+}
+
+// offerAfter returns a worker's orders, if they are later than seq.
+func (m *attempt) offerAfter(worker ID, seq int) *Orders {
+	if o := m.offers[worker]; o != nil && o.Seq > seq {
+		return o
+	}
+	return nil
 }
 
 // fetchOrders puts an answer on its way, which may come twice, late, or from a master that has been replaced.
@@ -116,8 +144,9 @@ func (w *world) fetchOrders(p *process) {
 	}
 	_, seq := p.Position()
 	m.Fetched(p.id, seq)
-	if m.stirred = true; m.offers[p.id].Seq > seq {
-		p.answers = append(p.answers, m.offers[p.id].Encode())
+	m.stirred = true
+	if o := m.offerAfter(p.id, seq); o != nil {
+		p.answers = append(p.answers, o.Encode())
 	}
 }
 
@@ -142,12 +171,15 @@ func (w *world) apply(p *process, orders Orders) {
 }
 
 func (w *world) beginTries(p *process) {
+	running := len(p.tries)
 	for t, ok := p.Begin(); ok; t, ok = p.Begin() {
 		p.tries = append(p.tries, simTry{Try: t, began: w.step, due: w.step + w.begin(p, t)})
 	}
+	w.checkWorkerBuffer(p, len(p.tries) > running)
 }
 
-func (w *world) endTry(p *process, i int) {
+func (w *world) endTry(p *process) {
+	i := w.dueTry(p)
 	t := p.tries[i]
 	p.tries = slices.Delete(p.tries, i, i+1)
 	r, kills := w.compute(t.Try)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -15,6 +16,10 @@ type plan struct {
 	crashAt int  // the step at which the master dies, if any
 	crashes bool // it also dies at random
 	faults  bool // workers are lost too, some items kill them, and some get second copies
+
+	unordered bool // loops take results as they come
+	tight     bool // buffers hold few results, and loops are slow
+	oneSet    bool // the program has only its first set
 }
 
 const (
@@ -33,8 +38,11 @@ type world struct {
 	step int
 	seen map[string]int
 
+	possible  []action // in this step
+	idleUntil int      // no action is possible before this step, unless there is a tick or a fault
+
 	log      map[string][]byte
-	durable  *Pool // as the next attempt would find it; nil until it is needed
+	heads    map[string]*set // the log's, decoded, by key
 	files    map[string][]byte
 	master   *attempt // nil while none is up
 	previous *attempt // cut off from the log, and still answering
@@ -51,7 +59,7 @@ type attempt struct {
 	commit  []Change
 	landed  bool // the commit is durable, and the pool has not heard
 	spill   *Spill
-	offers  map[ID]Orders
+	offers  map[ID]*Orders
 	stirred bool // the pool has had input since it last advanced
 	loops   []*loop
 }
@@ -59,14 +67,18 @@ type attempt struct {
 func newWorld(p plan) *world {
 	w := &world{plan: p, rand: rand.New(rand.NewPCG(p.seed, 1)), now: time.Unix(0, 0)}
 	w.seen, w.log, w.files, w.program = map[string]int{}, map[string][]byte{}, map[string][]byte{}, newProgram(p)
+	w.heads = map[string]*set{}
 	return w
 }
 
 func require(ok bool, format string, args ...any) {
 	if !ok {
-		panic(fmt.Sprintf(format, args...))
+		failf(format, args...)
 	}
 }
+
+// failf is for frequent checks, in which the arguments of require would be most of the cost.
+func failf(format string, args ...any) { panic(fmt.Sprintf(format, args...)) }
 
 func (w *world) chance(oneIn int) bool { return w.rand.IntN(oneIn) == 0 }
 
@@ -77,15 +89,17 @@ func (w *world) run() {
 		require(w.step < maxSteps, "the job does not end")
 		if w.master != nil && w.step%int(TickInterval/stepTime) == 0 {
 			w.master.Tick(w.now)
-			w.master.stirred = true
+			w.master.stirred, w.idleUntil = true, 0
 		}
 		if w.step == w.crashAt || w.crashes && w.attempts < 6 && w.chance(300) {
 			w.crash()
+			w.idleUntil = 0
 		} else if w.faults && w.step < 3000 && w.chance(150) {
 			w.harmWorker()
+			w.idleUntil = 0
 		}
-		if actions := w.actions(); len(actions) > 0 {
-			actions[w.rand.IntN(len(actions))]()
+		if w.step >= w.idleUntil {
+			w.act()
 		}
 	}
 	require(len(w.log) == 1, "after all is forgotten the log holds %v", slices.Sorted(maps.Keys(w.log)))
@@ -97,42 +111,114 @@ func (w *world) run() {
 // isOver reports whether all is done and forgotten, and all workers are given back.
 func (w *world) isOver() bool {
 	m := w.master
-	return m != nil && len(w.forgotten) == len(w.sets) && len(w.procs) == 0 && !m.stirred && m.commit == nil && m.spill == nil && len(m.sets) == 0
+	return m != nil && len(w.procs) == 0 && len(w.forgotten) == len(w.sets) && !m.stirred && m.commit == nil && m.spill == nil && len(m.sets) == 0
 }
 
-func (w *world) actions() (actions []func()) {
-	for _, p := range w.procs {
-		actions = append(actions, w.actionsOf(p)...)
+// An action is something that can happen next, to the master or to a process or loop.
+type action struct {
+	kind actionKind
+	of   int // the position of the process or loop
+}
+
+type actionKind int
+
+const (
+	doStartMaster actionKind = iota
+	doAdvance
+	doCommit
+	doSpill
+	doLaunch
+	doSetUp
+	doWriteReport
+	doSendReport
+	doFetchOrders
+	doApplyAnswer
+	doEndTry
+	doNoticeEnd
+	doOpen
+	doFeed
+	doConsume
+	doForget
+)
+
+func (w *world) allow(kind actionKind, of int) { w.possible = append(w.possible, action{kind, of}) }
+
+// reached reports whether a step has come. If not, the world is idle no longer than until then.
+func (w *world) reached(step int) bool {
+	if w.step < step {
+		w.idleUntil = min(w.idleUntil, step)
 	}
+	return w.step >= step
+}
+
+// act does one of the possible actions.
+func (w *world) act() {
+	w.possible, w.idleUntil = w.possible[:0], maxSteps
+	for i, p := range w.procs {
+		w.allowProcess(i, p)
+	}
+	w.allowMaster()
+	if len(w.possible) > 0 {
+		w.idleUntil = 0
+		w.do(w.possible[w.rand.IntN(len(w.possible))])
+	}
+}
+
+func (w *world) allowMaster() {
 	m := w.master
 	if m == nil {
-		return append(actions, w.startMaster)
+		w.allow(doStartMaster, 0)
+		return
 	}
 	if m.stirred {
-		actions = append(actions, w.advance)
+		w.allow(doAdvance, 0)
 	}
 	if m.commit != nil {
-		actions = append(actions, w.continueCommit)
+		w.allow(doCommit, 0)
 	}
 	if m.spill != nil {
-		actions = append(actions, w.writeSpill)
+		w.allow(doSpill, 0)
 	}
-	for _, l := range m.loops {
-		if action := w.actionOf(l); action != nil {
-			actions = append(actions, action)
-		}
+	for i, l := range m.loops {
+		w.allowLoop(i, l)
 	}
-	return actions
 }
 
-func (w *world) open(running []ID) (*Pool, Change) {
-	p, epoch, err := New(w.now, simConfig, func(yield func(string, []byte) bool) {
-		for _, key := range slices.Sorted(maps.Keys(w.log)) {
-			yield(key, slices.Clone(w.log[key]))
-		}
-	}, running)
-	require(err == nil, "the log does not open: %v", err)
-	return p, epoch
+func (w *world) do(a action) {
+	switch a.kind {
+	case doStartMaster:
+		w.startMaster()
+	case doAdvance:
+		w.advance()
+	case doCommit:
+		w.continueCommit()
+	case doSpill:
+		w.writeSpill()
+	case doLaunch:
+		w.launch(w.procs[a.of])
+	case doSetUp:
+		w.procs[a.of].SetReady()
+	case doWriteReport:
+		w.writeReport(w.procs[a.of])
+	case doSendReport:
+		w.sendReport(w.procs[a.of])
+	case doFetchOrders:
+		w.fetchOrders(w.procs[a.of])
+	case doApplyAnswer:
+		w.applyAnswer(w.procs[a.of])
+	case doEndTry:
+		w.endTry(w.procs[a.of])
+	case doNoticeEnd:
+		w.noticeEnd(w.procs[a.of])
+	case doOpen:
+		w.openLoop(w.master.loops[a.of])
+	case doFeed:
+		w.feed(w.master.loops[a.of])
+	case doConsume:
+		w.consume(w.master.loops[a.of])
+	case doForget:
+		w.forget(w.master.loops[a.of])
+	}
 }
 
 func (w *world) startMaster() {
@@ -143,9 +229,14 @@ func (w *world) startMaster() {
 			running = append(running, p.id)
 		}
 	}
-	p, epoch := w.open(running)
-	w.log[epoch.Key], w.durable = epoch.Value, nil
-	w.master = &attempt{Pool: p, offers: map[ID]Orders{}, stirred: true, loops: w.newLoops()}
+	p, epoch, err := New(w.now, simConfig, func(yield func(string, []byte) bool) {
+		for _, key := range slices.Sorted(maps.Keys(w.log)) {
+			yield(key, slices.Clone(w.log[key]))
+		}
+	}, running)
+	require(err == nil, "the log does not open: %v", err)
+	w.log[epoch.Key] = epoch.Value
+	w.master = &attempt{Pool: p, offers: map[ID]*Orders{}, stirred: true, loops: w.newLoops(p)}
 	w.attempts++
 }
 
@@ -159,11 +250,15 @@ func (w *world) crash() {
 	if w.seen["crash"]++; m.commit != nil && !m.landed && w.chance(2) {
 		w.continueCommit()
 	}
+	if slices.ContainsFunc(m.loops, w.isHeldBack) {
+		w.seen["crash with a full buffer"]++
+	}
 	w.master, w.previous = nil, m
 }
 
 func (w *world) advance() {
 	m := w.master
+	spillLags := m.spill != nil && m.inBlocks > 4*simConfig.SpillAt
 	out := m.Advance(w.now)
 	require(m.Err() == nil, "the pool has failed: %v", m.Err())
 	require(len(m.workers) <= simConfig.Max, "%d workers", len(m.workers))
@@ -178,11 +273,13 @@ func (w *world) advance() {
 	for _, d := range out.Deliver {
 		w.deliver(d)
 	}
+	w.checkSpillLag(spillLags)
+	w.checkBuffers()
 	for _, d := range out.Send {
-		m.offers[d.Worker] = d.Orders
+		m.offers[d.Worker] = &d.Orders
 	}
 	for _, l := range out.Launch {
-		w.procs = append(w.procs, &process{id: l.Worker, host: fmt.Sprint("host", w.rand.IntN(3))})
+		w.procs = append(w.procs, &process{id: l.Worker, host: simHosts[w.rand.IntN(3)]})
 	}
 	for _, p := range w.procs {
 		if slices.Contains(out.Fail, p.id) {
@@ -207,11 +304,35 @@ func (w *world) continueCommit() {
 		return
 	}
 	for _, c := range m.commit {
-		if w.log[c.Key] = c.Value; c.Delete {
-			delete(w.log, c.Key)
+		w.write(c)
+	}
+	for _, a := range w.heads {
+		for _, b := range w.heads {
+			require(a == b || a.name != b.name, "the log has two sets of one name")
 		}
 	}
-	m.landed, w.durable = true, nil
+	m.landed = true
+}
+
+// write changes the log, and checks that the next attempt could read the value.
+func (w *world) write(c Change) {
+	if c.Delete {
+		delete(w.log, c.Key)
+		delete(w.heads, c.Key)
+		return
+	}
+	w.log[c.Key] = c.Value
+	d := newDecoder(c.Value)
+	if strings.HasPrefix(c.Key, headPrefix) {
+		s := d.head()
+		d.require(c.Key == headKey(s.id))
+		w.heads[c.Key] = s
+	} else {
+		_, _, _ = d.uint(), d.int(), d.block()
+	}
+	if err := d.end(); err != nil {
+		failf("the log's value %q: %v", c.Key, err)
+	}
 }
 
 func (w *world) writeSpill() {
@@ -234,9 +355,10 @@ func (w *world) readFile(file string) ([]byte, error) {
 
 // isLogged reports whether the next attempt would find an item's result.
 func (w *world) isLogged(set ID, index int) bool {
-	if w.durable == nil {
-		w.durable, _ = w.open(nil)
+	for _, s := range w.heads {
+		if s.id == set {
+			return s.done.has(index)
+		}
 	}
-	s := w.durable.sets[set]
-	return s != nil && s.logged.Has(index)
+	return false
 }
