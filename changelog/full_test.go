@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/yarnam/yarnam/internal/storage/store/storetest"
+	"github.com/yarnam/yarnam/internal/test/effort"
 )
 
 // roomFor returns the space that writing the history needs at most: an old segment and a new one.
@@ -36,7 +37,7 @@ func relieve(p *place, size, room int) (first *time.Timer) {
 // The disk fills at each byte of a writer's life: in Open, a commit or a compaction.
 func TestDiskFullAtEveryByte(t *testing.T) {
 	room := roomFor(t)
-	for size := range room {
+	for size := 0; size < room; size += effort.Pick(7, 1) {
 		synctest.Test(t, func(t *testing.T) {
 			p := inMemory(t).create()
 			check(t, write(p, 1, nil, 0, 1).err)

@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 
 	"github.com/yarnam/yarnam/internal/storage/store/storetest"
+	"github.com/yarnam/yarnam/internal/test/effort"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/rpc"
 )
@@ -204,7 +205,8 @@ func TestCloseEndsCommits(t *testing.T) {
 
 // With 100,000 tasks, compaction must cost a constant factor, and end with a log that is small again.
 func TestCompaction(t *testing.T) {
-	const tasks, perCommit = 100_000, 1000
+	const perCommit = 1000
+	tasks := effort.Pick(20_000, 100_000)
 	p := inMemory(t).create()
 	written := 0 // the size of the segments that have been deleted
 	l := p.open(1, func(_ context.Context, op storetest.Op, do func() error) error {
@@ -233,7 +235,7 @@ func TestCompaction(t *testing.T) {
 	}
 
 	l = p.open(2, nil)
-	if got := l.State().Tasks; len(got) != tasks || got["task-99999"].Outcome != Succeeded {
+	if got := l.State().Tasks; len(got) != tasks || got[fmt.Sprint("task-", tasks-1)].Outcome != Succeeded {
 		t.Fatalf("%d tasks came back", len(got))
 	}
 	each(l, func(n int) Record { return TaskForgotten{fmt.Sprint("task-", n)} })

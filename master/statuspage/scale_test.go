@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/yarnam/yarnam/amrm"
+	"github.com/yarnam/yarnam/internal/test/effort"
 	"github.com/yarnam/yarnam/internal/test/htmltest"
 	"github.com/yarnam/yarnam/master"
 	"github.com/yarnam/yarnam/records"
@@ -159,7 +160,7 @@ func liveBytes() int {
 
 func TestForgottenTasksLeaveMemoryFlat(t *testing.T) {
 	const batch = 10_000
-	p := newPlay(1)
+	p, tasks := newPlay(1), effort.Pick(2, 5)*batch
 	churn := func(from, to int) int {
 		for i := from; i < to; i++ {
 			at := time.Duration(i) * 30 * time.Millisecond
@@ -169,14 +170,14 @@ func TestForgottenTasksLeaveMemoryFlat(t *testing.T) {
 		return liveBytes()
 	}
 	early := churn(0, batch)
-	if late := churn(batch, 5*batch); late-early > 4*batch { // a byte a task
+	if late := churn(batch, tasks); late-early > 4*batch { // a byte a task, in the long form
 		t.Errorf("the heap grew from %d to %d bytes", early, late)
 	}
 	r, interrupted := p.report(query{Limit: 1}), 0
 	for _, s := range r.Timeline.Steps {
 		interrupted += s.Interrupted
 	}
-	if r.Forgotten != 5*batch || interrupted != 5*batch || r.Timeline.Dropped != 10*batch-2*pastTries || r.Tasks.Total != 0 {
+	if r.Forgotten != tasks || interrupted != tasks || r.Timeline.Dropped != 2*tasks-2*pastTries || r.Tasks.Total != 0 {
 		t.Errorf("%d forgotten, %d interrupted, %d dropped and %d listed", r.Forgotten, interrupted, r.Timeline.Dropped, r.Tasks.Total)
 	}
 }

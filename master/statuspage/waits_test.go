@@ -13,7 +13,7 @@ import (
 func TestWaitsWithoutAnAskAreExplained(t *testing.T) {
 	inWorld(t, func(w *world) {
 		flaky := spec("flaky", 0, 3)
-		flaky.Retry = master.Retry{Failures: 1, Backoff: time.Hour}
+		flaky.Retry = master.Retry{Failures: 1, Backoff: 10 * time.Minute}
 		task := w.start(flaky)
 		member := func(s master.Spec) master.Member {
 			return master.Member{Name: s.Name, Request: s.Request, Launch: s.Launch}

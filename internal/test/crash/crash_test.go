@@ -11,13 +11,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/yarnam/yarnam/internal/test/effort"
 	"github.com/yarnam/yarnam/records"
 	"github.com/yarnam/yarnam/yarntest"
 )
 
 var (
 	firstSeed = flag.Uint64("first", 1, "the first seed of TestRandomSchedules")
-	seedCount = flag.Uint64("seeds", 200, "how many seeds TestRandomSchedules plays")
+	seedCount = flag.Uint64("seeds", uint64(effort.Pick(50, 200)), "how many seeds TestRandomSchedules plays")
 	twice     = flag.Bool("twice", false, "TestRandomSchedules plays each seed twice, and compares the traces")
 )
 

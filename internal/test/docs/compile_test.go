@@ -46,6 +46,9 @@ func TestBadCodeIsFound(t *testing.T) {
 	wantFaults(t, compile(t, pages...), want...)
 }
 
+// static builds as users do, and so shares the build cache with the other checks.
+const static = "CGO_ENABLED=0"
+
 // compile builds the pages' code in a workspace with the library's modules, and returns the faults.
 func compile(t *testing.T, pages ...page) (faults []string) {
 	dir := t.TempDir()
@@ -56,7 +59,7 @@ func compile(t *testing.T, pages ...page) (faults []string) {
 	}
 	run := func(args ...string) string {
 		cmd := exec.CommandContext(t.Context(), "go", args...)
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=")
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=", static)
 		out, err := cmd.CombinedOutput()
 		if err != nil && !strings.Contains(string(out), "# "+module) { // as the compiler's complaints begin
 			t.Fatalf("%v: %v\n%s", cmd, err, out)

@@ -58,7 +58,7 @@ func loadAPI(t *testing.T) map[string]*types.Package {
 	for _, dir := range packages {
 		compiled := func(string) (io.ReadCloser, error) {
 			cmd := exec.CommandContext(t.Context(), "go", "list", "-C", filepath.Join(root, dir), "-export", "-f", "{{.Export}}")
-			cmd.Stderr = t.Output()
+			cmd.Env, cmd.Stderr = append(os.Environ(), static), t.Output()
 			name, err := cmd.Output()
 			if err != nil {
 				return nil, err

@@ -20,6 +20,7 @@ import (
 	"github.com/yarnam/yarnam/dfs"
 	"github.com/yarnam/yarnam/internal/storage/remotelogs"
 	"github.com/yarnam/yarnam/internal/storage/store/storetest"
+	"github.com/yarnam/yarnam/internal/test/effort"
 	"github.com/yarnam/yarnam/master"
 	"github.com/yarnam/yarnam/nm/launch"
 	"github.com/yarnam/yarnam/records"
@@ -162,7 +163,7 @@ func TestAFollowerGetsTheLastLines(t *testing.T) {
 
 // TestRolling writes, uploads and deletes at random, while one follower has been there from the start and one joins.
 func TestRolling(t *testing.T) {
-	for seed := range uint64(24) {
+	for seed := range uint64(effort.Pick(8, 24)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			inWorld(t, map[string]string{rollKey: "3600"}, func(w *world) {
 				random, k := rand.New(rand.NewPCG(seed, 0)), kinds()[seed%4]
