@@ -31,6 +31,8 @@ func (c *client) run(ctx context.Context, a *app.Client) error {
 	defer cancel()
 	pings.Go(func() { keepPinging(ctx, a.Master) })
 	go c.input.read(c.stdin, a.Stderr) // nothing can interrupt a read of the terminal
+	// The master takes the total from the first request, and by the time that it is up a file has been read.
+	_, _ = ping.Call(ctx, a.Master, call.None{}) // the next call meets the same error
 
 	progress := progress{out: a.Stderr}
 	for next := 0; ; {

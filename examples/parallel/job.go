@@ -4,6 +4,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/yarnam/yarnam/records"
@@ -52,6 +54,8 @@ func (j *job) parse(args []string) error {
 	if err != nil {
 		fmt.Fprintln(flags.Output(), err)
 		flags.Usage()
+	} else if slices.ContainsFunc(j.command, func(arg string) bool { return strings.Contains(arg, "{}") }) {
+		fmt.Fprintln(flags.Output(), `parallel: {} is passed on as it is. To place the line, use: sh -c 'COMMAND "$0" ARG'`)
 	}
 	return err
 }

@@ -38,6 +38,7 @@ func TestWithoutHadoop(t *testing.T) {
 			stderr: []string{"note\nparallel: line 2 (\"3\") failed: exit code 1 (2 tries)\n", "1 of 3 commands failed"},
 		},
 		"time-out":   {args: []string{"-timeout", "100ms", "--", "sleep"}, stdin: "600\n", code: 1, stderr: []string{"timed out: its limit is 100ms"}},
+		"braces":     {args: []string{"--", "echo", "{}"}, stdin: "a\n", stdout: "{} a\n", stderr: []string{"{} is passed on as it is"}},
 		"no input":   {args: show, stderr: []string{"0 of 0 done"}},
 		"NUL":        {args: show, stdin: "a\nb\x00\nc\n", stdout: "<a>", code: 1, stderr: []string{"line 2 has a NUL byte"}},
 		"long line":  {args: show, stdin: longest + "x\n", code: 1, stderr: []string{"line 1 has over 131071 bytes"}},

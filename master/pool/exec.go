@@ -43,7 +43,7 @@ type Output struct {
 	Stdout []byte
 	// Stderr is the last 16 KiB.
 	Stderr []byte
-	// Code is the exit code, or -1 if the command was killed by a signal or could not be started.
+	// Code is the exit code, or -1 if the command was killed by a signal, could not be started, or has no known end.
 	Code int
 }
 
@@ -53,7 +53,7 @@ type Output struct {
 // started has its output open. When its context ends, its process group gets SIGTERM, and SIGKILL two seconds later.
 // On Linux its first process is also killed when the worker dies.
 func Exec() Function[Command, Output] {
-	return Function[Command, Output]{name: execName, encodeArg: encodeCommand, decodeOut: decodeOutput, run: runCommand}
+	return Function[Command, Output]{name: execName, encodeArg: encodeCommand, decodeOut: decodeOutput, noValue: Output{Code: -1}, run: runCommand}
 }
 
 func encodeCommand(c Command) ([]byte, error) {

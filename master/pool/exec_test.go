@@ -35,8 +35,8 @@ func TestCommandsAndTheStatusPage(t *testing.T) {
 		{Command: sh("yes | head -c 99999 >&2; echo >&2"), stderr: strings.Repeat("y\n", 8<<10)},
 		{Command: sh("yes"), code: -1, err: rpc.ErrTooLarge, text: "its output has over 524288 bytes; put that in a file"},
 		{Command: pool.Command{Args: []string{"no-such-program"}}, code: -1, err: pool.ErrFailed, text: "not found"},
-		{Command: pool.Command{Args: []string{"echo", "a\x00"}}, err: pool.ErrFailed, text: "NUL"},
-		{err: pool.ErrFailed, text: "no Args"},
+		{Command: pool.Command{Args: []string{"echo", "a\x00"}}, code: -1, err: pool.ErrFailed, text: "NUL"},
+		{code: -1, err: pool.ErrFailed, text: "no Args"},
 	}
 	var commands []pool.Command
 	for _, c := range cases {

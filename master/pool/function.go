@@ -17,6 +17,7 @@ type Function[In, Out any] struct {
 	hosts     func(In) []string
 	encodeArg func(In) ([]byte, error)
 	decodeOut func([]byte) (Out, error)
+	noValue   Out // of an item that has ended without one
 	run       runner
 }
 
@@ -59,7 +60,7 @@ func (f Function[In, Out]) With(opts Options) Function[In, Out] {
 }
 
 // Near returns f with items that prefer some hosts, such as those of an HDFS block. A worker takes
-// such items before any others, and workers elsewhere leave them for [Spec.LocalityWait]. A host
+// such items first, but for one turn in 33, and workers elsewhere leave them for [Spec.LocalityWait]. A host
 // may have a NodeManager's port, for a cluster whose node names do. hosts runs in the master.
 func (f Function[In, Out]) Near(hosts func(In) []string) Function[In, Out] {
 	f.hosts = hosts
@@ -100,7 +101,7 @@ func (f Function[In, Out]) interpret(name string, digest uint64, r core.Result) 
 		return value, fmt.Errorf("pool: item %s[%d]: %w: give each map its own Options.Name, and the same arguments in the same order in every attempt",
 			name, r.Index, ErrChanged)
 	}
-	if r.Outcome == core.Succeeded || len(r.Value) > 0 {
+	if value = f.noValue; r.Outcome == core.Succeeded || len(r.Value) > 0 {
 		if value, err = f.decodeOut(r.Value); err != nil {
 			return value, fmt.Errorf("pool: item %s[%d]: decode the result: %w", name, r.Index, err)
 		}

@@ -32,6 +32,8 @@ type Result[In, Out any] struct {
 // args runs on a goroutine of its own, so one that blocks delays no result. If the loop is left
 // early, args is stopped when it next yields, and items that no worker has are withdrawn. The others
 // finish and are logged, unless you call [Pool.Cancel].
+//
+// If args fails, it should cancel ctx with its error as the cause before it returns. The loop then ends with that error.
 func (f Function[In, Out]) Map(ctx context.Context, p *Pool, args iter.Seq[In]) iter.Seq2[Result[In, Out], error] {
 	return func(yield func(Result[In, Out], error) bool) {
 		name := cmp.Or(f.opts.Name, f.name)

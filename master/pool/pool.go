@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +53,7 @@ type receiver interface {
 func Start(ctx context.Context, m *master.Master, spec Spec) (*Pool, error) {
 	p, err := start(ctx, m, spec)
 	if err != nil {
-		return nil, fmt.Errorf("pool: start %q: %w", spec.Name, err)
+		return nil, fmt.Errorf("pool: start %q: %w", cmp.Or(spec.Name, defaultName), err)
 	}
 	return p, nil
 }

@@ -78,6 +78,26 @@ func TestItemsRunNearTheirHosts(t *testing.T) {
 	})
 }
 
+func TestItemsNearAWorkerDoNotStarveOthers(t *testing.T) {
+	inWorld(t, func(w *world) {
+		var everywhere []string
+		for _, node := range w.cluster.Nodes() {
+			everywhere = append(everywhere, node.ID.String())
+		}
+		square, p := w.sleeper(always(100*time.Millisecond)), w.start(pool.Spec{})
+		var other *pool.Item[int]
+		for r, err := range square.Near(func(int) []string { return everywhere }).Map(w.ctx, p, upTo(200)) {
+			if w.must(err); r.Index == 0 {
+				other = submit(w, square, p, "other", 1)
+			}
+		}
+		w.must(errorOf(w, other))
+		if w.awaitRun("other", 0).at.After(w.awaitRun("square", 50).at) {
+			w.Error("an item that prefers no host has waited behind 50 that do")
+		}
+	})
+}
+
 func TestAStragglerGetsASecondCopyOnRequest(t *testing.T) {
 	for _, speculate := range []bool{false, true} {
 		inWorld(t, func(w *world) {

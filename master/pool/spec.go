@@ -24,6 +24,8 @@ const (
 	maxSlots      = 4096
 	// spillAt is the size of a pool's results in the log at which some are moved to a file, in bytes.
 	spillAt = 16 << 20
+
+	defaultName = "pool"
 )
 
 // A Spec describes a pool. The zero value is one worker of 1024 MB with one slot.
@@ -61,7 +63,7 @@ var validName = regexp.MustCompile(`^[\w-]{1,64}$`)
 
 // withDefaults returns s with its defaults, but for that of Launch.
 func (s Spec) withDefaults() (Spec, error) {
-	s.Name, s.Max, s.Slots = cmp.Or(s.Name, "pool"), cmp.Or(s.Max, s.Min, 1), cmp.Or(s.Slots, 1)
+	s.Name, s.Max, s.Slots = cmp.Or(s.Name, defaultName), cmp.Or(s.Max, s.Min, 1), cmp.Or(s.Slots, 1)
 	s.IdleTimeout = cmp.Or(s.IdleTimeout, 30*time.Second)
 	s.SilenceLimit = cmp.Or(s.SilenceLimit, time.Minute)
 	s.LocalityWait = cmp.Or(s.LocalityWait, 3*time.Second)

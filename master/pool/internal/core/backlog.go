@@ -65,7 +65,7 @@ func (p *Pool) enqueue(now time.Time, it *item) {
 		p.suspects = append(p.suspects, it)
 	case len(it.hosts) > 0:
 		for _, host := range it.hosts {
-			p.byHost[host] = append(p.byHost[host], it)
+			p.byHost[host] = append(pruned(p.byHost[host]), it)
 		}
 		p.choosy = append(p.choosy, it)
 	default:
@@ -78,8 +78,23 @@ func (it *item) isSuspect() bool { return it.tally().crashes > 0 }
 // isOrdinary reports whether an item waits for a place beside others.
 func (it *item) isOrdinary() bool { return it.state == queued && !it.isSuspect() }
 
+// pruned drops the items that no longer wait from a list that is about to grow. They pile up in one
+// whose first item waits for long, while the others are taken from other lists.
+func pruned(list []*item) []*item {
+	if len(list) < cap(list) {
+		return list
+	}
+	list = slices.DeleteFunc(list, func(it *item) bool { return !it.isOrdinary() })
+	return slices.Grow(list, len(list))
+}
+
 func (p *Pool) offerToAll(it *item) {
-	heap.Push(&it.set.queue, it)
+	queue := &it.set.queue
+	if len(*queue) == cap(*queue) {
+		*queue = pruned(*queue)
+		heap.Init(queue)
+	}
+	heap.Push(queue, it)
 	p.giveTurn(it.set)
 }
 

@@ -15,6 +15,9 @@ const (
 	// recallAfter is how long an item may wait at a worker before it is taken back.
 	recallAfter = 4 * horizon
 
+	// maxLocalRun is how many items that prefer its node a worker takes before another has a turn.
+	maxLocalRun = 32
+
 	// A straggler has taken stragglerFactor times as long as is usual, and at least minStraggle.
 	stragglerFactor, minStraggle = 3, time.Second
 )
@@ -65,13 +68,16 @@ func (p *Pool) isolate(now time.Time) (open []*worker, staff int) {
 func (p *Pool) fill(now time.Time, w *worker, n int, anyItem bool) {
 	for ; n > 0; n-- {
 		it, local := p.nextLocal(w), true
-		if it == nil && anyItem {
+		if it == nil && anyItem || it != nil && w.localRun >= maxLocalRun && p.nextAnywhere() != nil {
 			it, local = p.nextAnywhere(), false
 		}
 		if it == nil || !w.hasRoomFor(it) {
 			return
 		}
-		if p.assign(now, w, it); !local {
+		if p.assign(now, w, it); local {
+			w.localRun++
+		} else {
+			w.localRun = 0
 			p.passTurn()
 		}
 	}

@@ -38,6 +38,7 @@ type worker struct {
 	host, node string // until it reports, host is the one that was asked for
 	slots      int
 	reports    int
+	localRun   int // how many of its latest items have preferred its node
 
 	adopted   bool
 	begun     bool // its process runs, so it should be heard from
