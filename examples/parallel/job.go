@@ -55,7 +55,7 @@ func (j *job) parse(args []string) error {
 		fmt.Fprintln(flags.Output(), err)
 		flags.Usage()
 	} else if slices.ContainsFunc(j.command, func(arg string) bool { return strings.Contains(arg, "{}") }) {
-		fmt.Fprintln(flags.Output(), `parallel: {} is passed on as it is. To place the line, use: sh -c 'COMMAND "$0" ARG'`)
+		fmt.Fprintln(flags.Output(), `warn: {} is passed on as it is. To place the line, use: sh -c 'COMMAND "$0" ARG'`)
 	}
 	return err
 }
