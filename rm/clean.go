@@ -78,6 +78,9 @@ func (c *Client) cleanRoot(ctx context.Context, r root) (all []Cleaned, failure 
 			app := c.Attach(id)
 			app.place.dir = entry.URL
 			cleaned, err := app.clean(ctx)
+			if err != nil && c.isGone(ctx, entry.URL) { // its own client, or another cleaning, has removed it meanwhile
+				return nil
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			switch {
@@ -92,6 +95,11 @@ func (c *Client) cleanRoot(ctx context.Context, r root) (all []Cleaned, failure 
 	}
 	err = errors.Join(err, group.Wait(), context.Cause(ctx))
 	return all, err
+}
+
+func (c *Client) isGone(ctx context.Context, dir string) bool {
+	_, err := c.fs.Stat(ctx, dir)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // listRoot returns nothing for a root that the user does not have.

@@ -82,7 +82,7 @@ func startSubmitter(t *testing.T, env *scenario.Env, cmd *exec.Cmd) *exampleRun 
 
 	client, err := rm.New(env.Dialer(t))
 	scenario.Must(t, err)
-	r.app = client.Attach(shellApplication(t, r.output()))
+	r.app = client.Attach(scenario.ApplicationIn(t, r.output()))
 	t.Cleanup(func() {
 		defer client.Close()
 		ctx, cancel := context.WithTimeout(context.Background(), scenario.Patience)
@@ -178,7 +178,7 @@ func TestExamplesWithoutHadoop(t *testing.T) {
 		t.Parallel()
 		run := startClient(t, alone(t, "service", "start", "-embedded", "-n", "3"))
 		scenario.Eventually(t, "three replicas", func() bool { return strings.Count(run.output(), "serving v1") == 3 })
-		stop := alone(t, "service", "stop", shellApplication(t, run.output()).String())
+		stop := alone(t, "service", "stop", scenario.ApplicationIn(t, run.output()).String())
 		stop.Env = append(stop.Env, regexp.MustCompile(`HADOOP_CONF_DIR=.*`).FindString(run.output()))
 		shellExpect(t, stop, 0, "stopping")
 		run.expect(0)

@@ -28,7 +28,7 @@ func (SharedOnce) NameWithARealm(t *testing.T, env *scenario.Env) {
 	}
 	cmd := shellClient(t, env, "--", "sh", "-c", "echo I am $USER")
 	cmd.Env = append(cmd.Env, "HADOOP_USER_NAME="+eve)
-	id := shellApplication(t, shellExpect(t, cmd, 0, "[shard-0] I am eve\n"))
+	id := scenario.ApplicationIn(t, shellExpect(t, cmd, 0, "[shard-0] I am eve\n"))
 
 	client, err := rm.New(d)
 	scenario.Must(t, err)

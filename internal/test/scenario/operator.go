@@ -131,9 +131,10 @@ func (o Operator) FailAndResume(t *testing.T, settle func(records.ApplicationID)
 	return first, logs
 }
 
-// ApplicationIn returns the first application that a text names.
+// ApplicationIn returns the first application that a text names, outside warnings, which may be about others.
 func ApplicationIn(t testing.TB, text string) records.ApplicationID {
 	t.Helper()
+	text = regexp.MustCompile(`(?m)^warn: .*`).ReplaceAllString(text, "")
 	id, err := records.ParseApplicationID(regexp.MustCompile(`application_\w+`).FindString(text))
 	Must(t, err)
 	return id

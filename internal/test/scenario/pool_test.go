@@ -144,7 +144,7 @@ func (SharedOnce) ParallelKeepsOrderAcrossACrash(t *testing.T, env *scenario.Env
 
 	feed(0, 1)
 	expect(0, 1) // while the input is open
-	id := shellApplication(t, notes())
+	id := scenario.ApplicationIn(t, notes())
 	am := env.Await(t, id, "a worker that YARN would keep", func(v scenario.View) bool { return len(v.Running) == 1 }).Master
 	feed(1, half)
 	expect(1, 20)
@@ -168,7 +168,7 @@ func (SharedOnce) ParallelResumesWhatHasFailed(t *testing.T, env *scenario.Env) 
 		cmd.Stdin = strings.NewReader("a\nb\nc\n")
 		return cmd
 	}
-	first := shellApplication(t, shellExpect(t, parallel(), 1, "1 of 3 commands failed", "-resume application_"))
+	first := scenario.ApplicationIn(t, shellExpect(t, parallel(), 1, "1 of 3 commands failed", "-resume application_"))
 	if output, err := parallel("-resume", first.String()).Output(); err != nil || string(output) != "<a>\n<b>\n<c>\n" {
 		t.Errorf("the resumed job prints %q, %v", output, err)
 	}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -42,13 +41,6 @@ func shellExpect(t *testing.T, cmd *exec.Cmd, code int, wants ...string) string 
 	return string(out)
 }
 
-func shellApplication(t *testing.T, output string) records.ApplicationID {
-	t.Helper()
-	id, err := records.ParseApplicationID(regexp.MustCompile(`application_\w+`).FindString(output))
-	scenario.Must(t, err)
-	return id
-}
-
 func (Shared) ShellRunsEachCopyOnce(t *testing.T, env *scenario.Env) {
 	marks := filepath.Join(t.TempDir(), "marks")
 	output := shellExpect(t, shellClient(t, env, "-n", "4", "-env", "MARKS="+marks, "--", "sh", "-c", `echo $SHARD >>"$MARKS"`), 0,
@@ -59,7 +51,7 @@ func (Shared) ShellRunsEachCopyOnce(t *testing.T, env *scenario.Env) {
 	if ran := slices.Sorted(strings.FieldsSeq(string(text))); !slices.Equal(ran, []string{"0", "1", "2", "3"}) {
 		t.Errorf("the shards that ran are %v", ran)
 	}
-	id := shellApplication(t, output)
+	id := scenario.ApplicationIn(t, output)
 	if view := env.View(t, id); view.Granted != 4 || view.Status != records.FinalSucceeded || view.Attempt.Number != 1 {
 		t.Errorf("the ResourceManager's view is %+v, want 4 grants and success in attempt 1", view)
 	}
@@ -70,7 +62,7 @@ func (Shared) ShellReportsEachFailure(t *testing.T, env *scenario.Env) {
 	output := shellExpect(t, shellClient(t, env, "-n", "3", "--", "sh", "-c", script), 1,
 		"task shard-0 succeeded", "task shard-1 failed", "code 3", "out of 42 gallons", "/node/containerlogs/container_",
 		"task shard-2 failed", "1 of 3 tasks succeeded", " FAILED\n")
-	if view := env.View(t, shellApplication(t, output)); view.Status != records.FinalFailed || view.Attempt.Number != 1 {
+	if view := env.View(t, scenario.ApplicationIn(t, output)); view.Status != records.FinalFailed || view.Attempt.Number != 1 {
 		t.Errorf("the ResourceManager's view is %+v, want failure in attempt 1", view)
 	}
 }
@@ -99,7 +91,7 @@ func (Shared) ShellKillsTheApplicationOnInterrupt(t *testing.T, env *scenario.En
 	if err != nil {
 		t.Fatalf("%v before any output: %s", cmd.Wait(), &stderr)
 	}
-	id := shellApplication(t, first)
+	id := scenario.ApplicationIn(t, first)
 	env.Await(t, id, "both copies to run", func(v scenario.View) bool { return len(v.Running) == 2 })
 	if !rmIsStaged(t, env, id) {
 		t.Error("the running application has no staging directory")
@@ -155,9 +147,9 @@ func (SharedOnce) ShellResumesALogOfTheFirstRelease(t *testing.T, env *scenario.
 	resume := func(id records.ApplicationID, script string) *exec.Cmd {
 		return shellClient(t, env, "-resume", id.String(), "-n", "3", "-env", "MARKS="+marks, "--", "sh", "-c", `echo $SHARD >>"$MARKS"; `+script)
 	}
-	second := shellApplication(t, shellExpect(t, resume(old, "[ $SHARD = 1 ]"), 1, "2 of 3 tasks succeeded", "run it again with -resume application_"))
+	second := scenario.ApplicationIn(t, shellExpect(t, resume(old, "[ $SHARD = 1 ]"), 1, "2 of 3 tasks succeeded", "run it again with -resume application_"))
 	shellExpect(t, resume(old, "true"), 1, "resumed already, by "+second.String())
-	third := shellApplication(t, shellExpect(t, resume(second, "true"), 0, "3 of 3 tasks succeeded"))
+	third := scenario.ApplicationIn(t, shellExpect(t, resume(second, "true"), 0, "3 of 3 tasks succeeded"))
 
 	text, err := os.ReadFile(marks)
 	scenario.Must(t, err)

@@ -62,7 +62,7 @@ func stockGoRun(t *testing.T, env *scenario.Env) {
 	cmd := exec.CommandContext(t.Context(), goTool, "run", "./examples/shell", "-n", "4", "--", "sh", "-c", "echo hello from $SHARD")
 	cmd.Dir = filepath.Join("..", "..", "..")
 	cmd.Env = slices.Concat(os.Environ(), env.Hadoop.Env(), []string{"PATH=" + path, "JAVA_HOME="})
-	id := shellApplication(t, shellExpect(t, cmd, 0, "4 of 4 tasks succeeded"))
+	id := scenario.ApplicationIn(t, shellExpect(t, cmd, 0, "4 of 4 tasks succeeded"))
 
 	if view := env.View(t, id); view.Granted != 4 || view.Status != records.FinalSucceeded {
 		t.Errorf("the ResourceManager's view is %+v, want 4 grants and success", view)

@@ -96,7 +96,7 @@ func newUser(t *testing.T) *user {
 	u.dependencies = "file://" + u.run("go", "env", "GOMODCACHE") + "/cache/download"
 	u.env = append(u.env,
 		"GOMODCACHE="+u.cache, "GOPROXY="+u.dependencies, "GOSUMDB=off", "GOPRIVATE=", "GONOPROXY=", "GOWORK=off",
-		"GOFLAGS=-modcacherw -trimpath -buildvcs=false", "CGO_ENABLED=0",
+		"GOFLAGS="+os.Getenv("GOFLAGS")+" -modcacherw -trimpath -buildvcs=false", "CGO_ENABLED=0",
 		"GIT_CONFIG_GLOBAL="+home+"/gitconfig", "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file")
 
 	u.dir = home

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/yarnam/yarnam/internal/test/hadoop"
+	"github.com/yarnam/yarnam/internal/test/scenario"
 	"github.com/yarnam/yarnam/rpc"
 )
 
@@ -34,7 +35,7 @@ func (u user) shell(t *testing.T, owner string, env settings, flags ...string) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	appID := regexp.MustCompile(`application_\d+_\d+`).FindString(out)
+	appID := scenario.ApplicationIn(t, out).String()
 	if app := u.cluster.App(t, appID); app.FinalStatus != "SUCCEEDED" || app.User != owner {
 		t.Errorf("the RM says %+v", app)
 	}
