@@ -44,6 +44,8 @@ linters:
     rules:
       - path: _test\.go$
         linters: [gocyclo, forbidigo]
+      - path: _test\.go$
+        text: ^stringsbuilder # their strings are short
       - path-except: ^(master/(pool/)?internal/core|master/service/internal/reconcile|amrm/internal/(asks|liveness))/[^/]*$
         linters: [forbidigo]
 

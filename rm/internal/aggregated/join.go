@@ -3,6 +3,7 @@ package aggregated
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/yarnam/yarnam/rm/internal/logmark"
@@ -120,7 +121,7 @@ func Len(spans []Span) (n int64) {
 
 // Last cuts spans down to their last n bytes.
 func Last(spans []Span, n int64) {
-	for i := len(spans) - 1; i >= 0; i-- {
+	for i := range slices.Backward(spans) {
 		spans[i].From = max(spans[i].From, spans[i].Size-n)
 		n -= spans[i].Len()
 	}
