@@ -3,13 +3,11 @@ package hadoop
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,7 +28,6 @@ type Cluster struct {
 
 	zooKeeperAddress, kmsPort string
 
-	ports    *ports
 	training bool // the daemons list the classes that they load
 	keepLogs atomic.Bool
 
@@ -81,7 +78,7 @@ func newCluster(opts Options) (*Cluster, error) {
 	}
 	c := &Cluster{
 		opts: opts, hadoop: hadoop, host: strings.TrimSuffix(names[0], "."),
-		daemons: map[Daemon]*daemon{}, ports: newPorts(), activeNN: NN1,
+		daemons: map[Daemon]*daemon{}, activeNN: NN1,
 	}
 	if opts.KeyServers > 0 {
 		err = hadoop.installKMS(c.host)
@@ -177,24 +174,7 @@ func (c *Cluster) glob(pattern string) []string {
 	return paths
 }
 
-func (c *Cluster) freeAddress() string { return net.JoinHostPort(c.host, c.ports.next()) }
-
-// ports hands out unused ports. They lie below the range of ephemeral ports, so
-// that one is still free when its daemon restarts.
-type ports struct{ last int }
-
-func newPorts() *ports { return &ports{20000 + rand.IntN(10000)} }
-
-func (p *ports) next() string {
-	for range 1000 {
-		p.last++
-		if l, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(p.last))); err == nil {
-			_ = l.Close()
-			break
-		}
-	}
-	return strconv.Itoa(p.last)
-}
+func (c *Cluster) freeAddress() string { return net.JoinHostPort(c.host, FreePort()) }
 
 // java returns a JVM that the warden knows as the cluster's. Without Kerberos it acts as user.
 func (c *Cluster) java(user string, classPath []string, args ...string) *exec.Cmd {
@@ -219,6 +199,3 @@ func (c *Cluster) daemonEnv() []string {
 		"KRB5_CONFIG=" + c.Krb5Conf(),
 	}, noMetadata...)
 }
-
-// FreePort returns an unused port, for a setting in [Options.Site].
-func FreePort() string { return newPorts().next() }

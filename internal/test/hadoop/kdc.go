@@ -71,7 +71,7 @@ func NewKDC(t testing.TB, opts KDCOptions) *KDC {
 	w, err := startWarden(dir)
 	must(t, err)
 	t.Cleanup(func() { must(t, w.sweep()) })
-	k, err := startKDC(dir, newPorts().next(), opts)
+	k, err := startKDC(dir, FreePort(), opts)
 	must(t, err)
 	return k
 }

@@ -63,7 +63,7 @@ func (c *Cluster) secureSettings() settings {
 
 // startRealm starts the KDC, makes the principals and logs the users in.
 func (c *Cluster) startRealm() (err error) {
-	if c.kdc, err = startKDC(c.dir, c.ports.next(), KDCOptions{}); err != nil {
+	if c.kdc, err = startKDC(c.dir, FreePort(), KDCOptions{}); err != nil {
 		return err
 	}
 	c.daemons[KDCDaemon] = c.kdc.daemon

@@ -62,7 +62,7 @@ func (c *Cluster) configureKMS() (roles []role) {
 	if c.opts.KeyServers == 0 {
 		return nil
 	}
-	c.kmsPort = c.ports.next()
+	c.kmsPort = FreePort()
 	c.site[keyProviderKey] = c.KeyProvider()
 	for i, name := range c.opts.keyServers() {
 		dir, address := c.path(string(name)), net.JoinHostPort(c.kmsHost(i), c.kmsPort)

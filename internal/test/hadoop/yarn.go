@@ -132,7 +132,7 @@ func (c *Cluster) rmHASettings() settings {
 }
 
 func (c *Cluster) zooKeeper() role {
-	port := c.ports.next()
+	port := FreePort()
 	c.zooKeeperAddress = net.JoinHostPort(c.host, port)
 	return role{
 		name: ZooKeeper, address: c.zooKeeperAddress, ready: logged("binding to port"),

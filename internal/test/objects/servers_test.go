@@ -58,16 +58,6 @@ type server struct {
 // direct uses no proxy.
 var direct = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}
 
-// ports returns unused ports, each different.
-func ports(n int) (free []string) {
-	for taken := map[string]bool{}; len(free) < n; {
-		if port := hadoop.FreePort(); !taken[port] {
-			free, taken[port] = append(free, port), true
-		}
-	}
-	return free
-}
-
 func startSeaweedFS(t testing.TB) server {
 	home := hadoop.Install(t, "seaweedfs-"+seaweedVersion, func(dir string) *exec.Cmd {
 		return exec.Command("micromamba", "create", "--quiet", "--yes", "--prefix", dir, "--override-channels", "--channel", "conda-forge",
@@ -80,7 +70,10 @@ func startSeaweedFS(t testing.TB) server {
 		"server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", "-s3.config=" + users, "-s3.port.iceberg=0",
 		"-master.volumeSizeLimitMB=1024", "-volume.max=40", "-volume.minFreeSpace=0", "-master.telemetry=false",
 	}
-	free := ports(8)
+	var free []string
+	for range 8 {
+		free = append(free, hadoop.FreePort())
+	}
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, "-"+part+".port="+free[2*i], "-"+part+".port.grpc="+free[2*i+1])
 	}
