@@ -1,4 +1,4 @@
-//go:build hadoop
+//go:build hadoop && long
 
 package ha_test
 
