@@ -81,7 +81,7 @@ func TestAReplacedTryIsRefused(t *testing.T) {
 func TestACallOutlastsItsMaster(t *testing.T) {
 	for name, end := range map[string]func(*world) error{
 		"killed":    func(w *world) error { return w.cluster.KillMaster(w.app.ID()) },
-		"restarted": func(w *world) error { w.restart <- struct{}{}; return nil },
+		"restarted": func(w *world) error { w.tell(w.restart); return nil },
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, func(w *world) {
@@ -102,7 +102,6 @@ func TestACallOutlastsItsMaster(t *testing.T) {
 					})
 					<-held
 				}
-				time.Sleep(5 * time.Second) // the ResourceManager hears of the try, and so keeps it
 				w.must(end(w))
 
 				// The next attempt is slow to start its server, and then to add this handler.
@@ -146,7 +145,7 @@ func TestAHandlerMayFinishTheApplication(t *testing.T) {
 func TestAHandlerThatNeverReturnsDoesNotKeepItsAttempt(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.must(echo.Handle(w.ctx, w.master(), func(context.Context, call.Caller, string) (string, error) {
-			w.restart <- struct{}{}
+			w.tell(w.restart)
 			<-w.ctx.Done()
 			return "late", nil
 		}))

@@ -34,7 +34,7 @@ func TestOnlyASuccessfulTryHasAResult(t *testing.T) {
 		if err := call.Return(w.ctx, first.client, "too late"); !errors.Is(err, call.ErrReplaced) {
 			w.Errorf("a replaced try's result: %v", err)
 		}
-		w.succeed <- struct{}{}
+		w.tell(w.succeed)
 		_, err := call.Result[string](w.ctx, task)
 		w.wantError(err, "without returning a result")
 	})
@@ -47,8 +47,8 @@ func TestAResultOutlastsTheMasterUntilItsTaskIsForgotten(t *testing.T) {
 		w.start(m, "a")
 		try := w.try()
 		w.must(call.Return(w.ctx, try.client, []int{4, 2}))
-		w.restart <- struct{}{}
-		w.succeed <- struct{}{}
+		w.tell(w.restart)
+		w.tell(w.succeed)
 
 		m = w.master()
 		task := w.start(m, "a")
@@ -67,7 +67,7 @@ func TestAResultOutlastsTheMasterUntilItsTaskIsForgotten(t *testing.T) {
 func TestTheClientGetsTheResultOfTheAttemptThatFinished(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.must(w.master().SetResult([]byte("of an attempt that did not finish")))
-		w.restart <- struct{}{}
+		w.tell(w.restart)
 		m := w.master()
 		w.must(m.SetResult([]byte("the answer")))
 		if _, err := w.app.Result(w.ctx); !errors.Is(err, rm.ErrNotEnded) {

@@ -89,6 +89,16 @@ func receive[T any](w *world, from <-chan T) (value T) {
 	return value
 }
 
+// tell waits for an attempt or a try to take an order.
+func (w *world) tell(to chan<- struct{}) {
+	w.Helper()
+	select {
+	case to <- struct{}{}:
+	case <-w.ctx.Done():
+		w.Error("nobody took the order")
+	}
+}
+
 // master waits for the next attempt.
 func (w *world) master() *master.Master { return receive(w, w.masters) }
 
@@ -110,10 +120,12 @@ type try struct {
 	client *call.Client
 }
 
-// try waits for the next one to be launched.
+// try waits for the next one to be launched, and for its node to tell the ResourceManager.
+// Before that, it would be killed with its master.
 func (w *world) try() try {
 	w.Helper()
 	c := receive(w, w.tries)
+	time.Sleep(5 * time.Second)
 	own := c.Dialer()
 	d, err := rpc.NewDialer(rpc.Options{
 		Config: own.Config(), Credentials: own.Credentials(), Getenv: own.Getenv, Logger: w.cluster.Dialer().Logger(), Dial: w.cluster.Dialer().DialContext,
