@@ -58,9 +58,10 @@ var add = pool.Func("add", func(ctx context.Context, p part) (distinct int, err 
 	counts, mine := map[string]int{}, uint32(pool.TryOf(ctx).Index)
 	for i := range p.Blocks {
 		for line, err := range files.Lines(ctx, dfs.Split{URL: fmt.Sprint(p.From, i), Size: math.MaxInt64}) {
-			if word, number, _ := strings.Cut(line, "\t"); err != nil {
+			if err != nil {
 				return 0, err
-			} else if crc32.ChecksumIEEE([]byte(word))%parts == mine {
+			}
+			if word, number, _ := strings.Cut(line, "\t"); crc32.ChecksumIEEE([]byte(word))%parts == mine {
 				n, _ := strconv.Atoi(number) // write has made it
 				counts[word] += n
 			}
@@ -97,14 +98,16 @@ func job(ctx context.Context, m *master.Master) error {
 		blocks = append(blocks, block{split, counts})
 	}
 	for result, err := range count.Map(ctx, p, slices.Values(blocks)) {
-		if words += result.Value; err != nil {
+		if err != nil {
 			return err
 		}
+		words += result.Value
 	}
 	for result, err := range add.Map(ctx, p, slices.Values(slices.Repeat([]part{{counts, os.Args[2] + "/part-", len(blocks)}}, parts))) {
-		if distinct += result.Value; err != nil {
+		if err != nil {
 			return err
 		}
+		distinct += result.Value
 	}
 	return m.SetResult(fmt.Appendf(nil, "%d words, %d distinct\n", words, distinct))
 }
