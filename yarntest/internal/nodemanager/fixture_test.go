@@ -155,8 +155,9 @@ func (f *fixture) grant(n int64, changes *pb.ContainerTokenIdentifier) *pb.Token
 	return convert.TokenToPB(f.sign(grant, records.ContainerToken))
 }
 
-// call makes a call on a new connection, and waits for its effects.
+// call makes a call on a new connection once the node is at rest, and waits for its effects.
 func (f *fixture) call(method string, request, reply proto.Message) error {
+	synctest.Wait()
 	client := f.dialer.Client(f.dialer.NodeManager(nodeID))
 	defer synctest.Wait()
 	defer client.Close()
