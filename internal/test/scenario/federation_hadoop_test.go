@@ -73,10 +73,11 @@ func TestFederation(t *testing.T) {
 		scenario.Must(t, err)
 		defer am.Close()
 		am.SetTrackingURL("http://127.0.0.1:1/second")
+		before := len(env.Hadoop.Log(t, hadoop.NM(1)))
 		env.Hadoop.Restart(t, hadoop.NM(1)) // its proxy then has the master register again
 		scenario.Eventually(t, "a heartbeat after the second registration", func() bool {
 			scenario.Must(t, am.Err())
-			_, since, _ := strings.Cut(env.Hadoop.Log(t, hadoop.NM(1)), "Recovering 1 running applications for AMRMProxy")
+			_, since, _ := strings.Cut(env.Hadoop.Log(t, hadoop.NM(1))[before:], " running applications for AMRMProxy")
 			return strings.Contains(since, "FederationInterceptor: Heartbeat from")
 		})
 	})

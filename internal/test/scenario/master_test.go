@@ -89,12 +89,14 @@ func (Shared) TasksRetryAndSayWhyTheyFail(t *testing.T, env *scenario.Env) {
 
 func (Shared) TaskIsReinitializedAndStoppedGracefully(t *testing.T, env *scenario.Env) {
 	m, ctx, dir := openMaster(t, env, rm.Spec{}), scenario.Context(t), t.TempDir()
-	serve := launch.Shell(`trap 'sleep 1; exit 42' TERM; touch "$1"; while :; do sleep 0.3; done`)
-	task := startTask(t, m, master.Spec{Name: "server", Request: smallTask, Grace: time.Minute, Launch: serve.WithArgs(filepath.Join(dir, "v1"))})
+	const serve = `touch "$1"; while :; do sleep 0.3; done`
+	// The first ignores SIGTERM, as an exit before the node's SIGKILL would end the container.
+	first, second := launch.Shell(`trap '' TERM; `+serve), launch.Shell(`trap 'sleep 1; exit 42' TERM; `+serve)
+	task := startTask(t, m, master.Spec{Name: "server", Request: smallTask, Grace: time.Minute, Launch: first.WithArgs(filepath.Join(dir, "v1"))})
 	awaitFile(t, filepath.Join(dir, "v1"))
 	scenario.Eventually(t, "the task to run", func() bool { return task.Status().State == master.Running })
 
-	scenario.Must(t, task.Reinitialize(ctx, serve.WithArgs(filepath.Join(dir, "v2")), true))
+	scenario.Must(t, task.Reinitialize(ctx, second.WithArgs(filepath.Join(dir, "v2")), true))
 	awaitFile(t, filepath.Join(dir, "v2"))
 	awaitTry(t, task)
 

@@ -22,7 +22,9 @@ func TestCapacity(t *testing.T) {
 func TestHurried(t *testing.T) {
 	runAll(t, Hurried{}, func(t *testing.T) *scenario.Env {
 		t.Parallel()
-		return scenario.OnHadoop(t, hadoop.Options{NodeManagers: 1, Site: hurriedSite()})
+		env := scenario.OnHadoop(t, hadoop.Options{NodeManagers: 1, Site: hurriedSite()})
+		env.Hadoop.Metrics(t) // the RM's first REST call can take longer than a master may be silent
+		return env
 	})
 }
 

@@ -21,7 +21,7 @@ func (SharedOnce) RunLimitCountsFromTheProcessAndNotFromTheFetch(t *testing.T, e
 	scenario.Must(t, syscall.Mkfifo(pipe, 0o600))
 	info, err := os.Stat(pipe)
 	scenario.Must(t, err)
-	const limit = 2 * time.Second
+	const limit = 6 * time.Second // a busy node says that a process runs seconds before it does
 	task := startTask(t, m, master.Spec{
 		Name: "slow", Request: smallTask, RunLimit: limit, Grace: time.Minute,
 		Launch: j.shell(`trap 'exit 0' TERM; note ran; idle`).WithFile("slow", records.LocalResource{URL: "file://" + pipe, ModTime: info.ModTime()}),
@@ -32,7 +32,7 @@ func (SharedOnce) RunLimitCountsFromTheProcessAndNotFromTheFetch(t *testing.T, e
 		return err == nil
 	})
 	scenario.Eventually(t, "the task to be fetching", func() bool { return task.Status().Fetching })
-	time.Sleep(2 * limit)
+	time.Sleep(limit + 2*time.Second)
 	if s := task.Status(); !s.Fetching || !s.Began.IsZero() || j.read() != "" {
 		t.Errorf("while its file is fetched the task is %+v", s)
 	}

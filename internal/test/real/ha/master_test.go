@@ -72,7 +72,7 @@ func (a *am) start(node hadoop.Daemon, script string, granted func(context.Conte
 func (a *am) startService(node hadoop.Daemon) *master.Task {
 	a.t.Helper()
 	task := a.start(node, "exec sleep 3600", nil)
-	scenario.Eventually(a.t, "the service to run", func() bool { return task.Status().State == master.Running })
+	scenario.Eventually(a.t, "its beginning to be seen", func() bool { return !task.Status().Began.IsZero() })
 	a.env.AwaitRunning(a.t, task.Status().Container.ID)
 	scenario.Eventually(a.t, "its mark", func() bool {
 		found, _ := filepath.Glob(a.marks)

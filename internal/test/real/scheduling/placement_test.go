@@ -24,8 +24,9 @@ func TestDefaultCluster(t *testing.T) {
 		"yarn.scheduler.minimum-allocation-mb":                    "128",
 		"yarn.scheduler.capacity.schedule-asynchronously.enable":  "false",
 	})
+	run(t, env, "preferred", preferred) // alone, as another's grant would end its host's turn
 	together(t, env, map[string]trial{
-		"required": required, "preferred": preferred, "fall back": fallBack, "spread": spread, "missing features": missingFeatures,
+		"required": required, "fall back": fallBack, "spread": spread, "missing features": missingFeatures,
 		"mixed spread": mixedSpread, "rounded resize": roundedResize,
 	})
 	run(t, env, "a full cluster", fullCluster)

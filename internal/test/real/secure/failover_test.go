@@ -3,6 +3,7 @@
 package secure
 
 import (
+	"syscall"
 	"testing"
 
 	"github.com/yarnam/yarnam/internal/test/hadoop"
@@ -28,9 +29,12 @@ func TestEverythingAtOnce(t *testing.T) {
 	active := c.ActiveRM(t)
 	wantText(t, c.Log(t, active), "Renewed delegation-token= [Kind: HDFS_DELEGATION_TOKEN, Service: ha-hdfs:", "Renewed delegation-token= [Kind: RM_DELEGATION_TOKEN")
 
-	onTokens.killMaster(t)
-	onKeytab.killMaster(t)
+	// The RM goes first. One that died between storing an attempt and launching it would leave that to expire.
+	masters := []string{onTokens.masterContainer(t), onKeytab.masterContainer(t)}
 	c.Kill(t, active)
+	for _, id := range masters {
+		c.SignalContainer(t, id, syscall.SIGKILL)
+	}
 	c.FailOverNameNode(t)
 	onTokens.wantRecovery(t)
 	onKeytab.wantRecovery(t)

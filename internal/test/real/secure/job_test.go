@@ -87,10 +87,15 @@ func (j job) await(t *testing.T, done func(hadoop.App) bool) {
 	}
 }
 
+// masterContainer returns the container of the first attempt.
+func (j job) masterContainer(t *testing.T) string {
+	t.Helper()
+	return j.user.cluster.Attempts(t, j.ID().String())[0].ContainerID
+}
+
 func (j job) killMaster(t *testing.T) {
 	t.Helper()
-	c := j.user.cluster
-	c.SignalContainer(t, c.Attempts(t, j.ID().String())[0].ContainerID, syscall.SIGKILL)
+	j.user.cluster.SignalContainer(t, j.masterContainer(t), syscall.SIGKILL)
 }
 
 // finish lets the job go on, and returns its last report.
