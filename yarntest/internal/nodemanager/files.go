@@ -150,10 +150,11 @@ func (c *container) localCopy(f *file) (string, error) {
 }
 
 // linkAdded fetches a file for a container that runs, and links it. Like a NodeManager, it takes the name
-// as it is, makes no directory, and does not report a link that it could not make.
+// as it is, makes no directory for it, and does not report a link that it could not make.
 func (c *container) linkAdded(name string, f *file) error {
 	target, err := c.fetch(name, f)
 	if err == nil {
+		err = os.MkdirAll(c.workDir(), 0o700) // the launch may not have come to that yet
 		_ = os.Symlink(target, filepath.Join(c.workDir(), name))
 	}
 	return err
