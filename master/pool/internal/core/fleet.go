@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -228,13 +229,15 @@ func (p *Pool) grow(now time.Time) {
 }
 
 // neediestHost returns the host that the most items prefer beyond the slots that it has, or "".
+// Of two in equal need, it is the one with fewer workers.
 func (p *Pool) neediestHost(served map[string]int) (neediest string) {
 	most := 0
 	for host, items := range p.byHost {
 		if len(items) <= served[host]*p.config.Slots {
 			continue
 		}
-		if need := 1 + len(items)/(served[host]+1); need > most || need == most && host < neediest {
+		need := 1 + len(items)/(served[host]+1)
+		if cmp.Or(cmp.Compare(most, need), cmp.Compare(served[host], served[neediest]), cmp.Compare(host, neediest)) < 0 {
 			neediest, most = host, need
 		}
 	}
