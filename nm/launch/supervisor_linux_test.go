@@ -94,6 +94,17 @@ func TestAfterTermTheContainerOutlastsEveryProcess(t *testing.T) {
 	}
 }
 
+func TestTermWhileTheSupervisorStartsIsNotLost(t *testing.T) {
+	n := newNode(t)
+	// Bash reads this first, and so signals its group just before it starts the relay.
+	const hook = `touch "$LOGS"/std{out,err}; shopt -s expand_aliases; alias coproc='kill 0; coproc'`
+	n.run(t, launch.Shell(`printf %s "$1" >hook`).WithArgs(hook))
+	hooked := launch.Exec("echo", "started").WithEnv("BASH_ENV", "./hook").WithEnv("LOGS", n.logDir())
+	if got := n.run(t, hooked); got.code != 143 || got.stdout != "" {
+		t.Errorf("got %+v, want code 143 and no start", got)
+	}
+}
+
 func TestKillReachesAProgramInItsOwnGroup(t *testing.T) {
 	tr := startTraining(t, launch.Exec("timeout", "600", "./trainer"))
 	tr.signal(t, syscall.SIGKILL)

@@ -69,14 +69,15 @@ relay() {
 
 // supervise runs the program in the foreground. So it keeps its input and its signals, and a trap
 // waits for its end, whereas bash can lose an exit code when a trap interrupts wait. No variable is
-// set before then, as the program may have one of the same name. There are two rounds of scans,
-// since one can miss a process that starts another and ends.
+// set before then, as the program may have one of the same name. SIGTERM is noted in the arguments, as a
+// command: a program that was started after it would never get it. There are two rounds of scans, since
+// one can miss a process that starts another and ends.
 const supervise = `
 leads 2>/dev/null || program;
 trap : HUP INT QUIT USR1 USR2;
-trap 'set -- stopping' TERM;
+trap 'set -- exit 143' TERM;
 coproc relay 2>/dev/null;
-(JVM_PID=$BASHPID; program);
+($@;JVM_PID=$BASHPID; program);
 code=$? relay=$!;
 trap '' TERM;
 exec 2>/dev/null;
