@@ -16,11 +16,12 @@ import (
 	"github.com/yarnam/yarnam/rpc"
 )
 
-// The address space that a small Go program needs. The runtime reserves 1.2 GB. With cgo, the C
-// library adds its arenas and a stack of 8 MB for each thread.
+// The address space that a small Go program needs. The runtime reserves 1.2 GB, and in some runs 64 MB
+// more, as its heap begins at a random place. With cgo, the C library adds its arenas and a stack of 8 MB
+// for each thread.
 const (
-	goVirtualMB  = 1300
-	cgoVirtualMB = 1600
+	goVirtualMB  = 1330
+	cgoVirtualMB = 1700
 )
 
 // fitMemory returns spec with what its program needs to pass the nodes' check of virtual memory,

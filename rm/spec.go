@@ -52,7 +52,7 @@ type Spec struct {
 	// Resource is the size of the AM's container. Its defaults are 1024 MB and
 	// one vcore. Where nodes check virtual memory, a size in which they would
 	// kill a Go program is refused, and the default is raised if need be. At
-	// Hadoop's default ratio the least is 640 MB, or 768 MB with cgo.
+	// Hadoop's default ratio the least is 640 MB, or 896 MB with cgo.
 	Resource records.Resource
 	// Unmanaged starts no AM: the caller is the AM, through [Application.Dialer].
 	// Program, Args and Resource must then be unset, and there is one attempt.

@@ -184,7 +184,7 @@ func (SharedOnce) MemoryByDefaultFitsAPlainGoBuild(t *testing.T, env *scenario.E
 	scenario.Must(t, err)
 	leastMB := int64(640)
 	if memlimit.BuiltWithCgo(build) {
-		leastMB = 768
+		leastMB = 896
 	}
 	_, err = rmClient(t, env.Dialer(t)).Submit(t.Context(), rm.Spec{Program: program, Resource: records.Resource{MemoryMB: leastMB - 128}})
 	wantText(t, fmt.Sprint(err), fmt.Sprint("at least ", leastMB, " MB"))
