@@ -73,11 +73,12 @@ func runAgent(command []string) (code int, _ error) {
 		cmd.Err = nil
 	}
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = append(os.Environ(), EnvDiscovery+"="+path), os.Stdin, os.Stdout, os.Stderr
-	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 	if err := cmd.Start(); err != nil {
 		return 127, err // as bash says it
 	}
+	// Not sooner: a signal that the program cannot have had must end the agent.
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 	go func() {
 		for sig := range signals {
 			// A node signals the whole process group, but Docker only the first process.

@@ -94,14 +94,17 @@ func TestAfterTermTheContainerOutlastsEveryProcess(t *testing.T) {
 	}
 }
 
-func TestTermWhileTheSupervisorStartsIsNotLost(t *testing.T) {
-	n := newNode(t)
-	// Bash reads this first, and so signals its group just before it starts the relay.
-	const hook = `touch "$LOGS"/std{out,err}; shopt -s expand_aliases; alias coproc='kill 0; coproc'`
-	n.run(t, launch.Shell(`printf %s "$1" >hook`).WithArgs(hook))
-	hooked := launch.Exec("echo", "started").WithEnv("BASH_ENV", "./hook").WithEnv("LOGS", n.logDir())
-	if got := n.run(t, hooked); got.code != 143 || got.stdout != "" {
-		t.Errorf("got %+v, want code 143 and no start", got)
+func TestTermJustBeforeTheProgramStartsIsNotLost(t *testing.T) {
+	// Bash reads a hook first, and so signals its group at the worst moment.
+	for hook, command := range map[string]launch.Command{
+		`shopt -s expand_aliases; alias coproc='kill 0; coproc'`:                                 launch.Exec("echo", "started"),
+		`trap() { builtin trap "$@"; [[ ${FUNCNAME[1]} != guard || $* != *TERM* ]] || kill 0; }`: launch.Exec("echo", "started").WithPorts(unusedPort),
+	} {
+		n := newNode(t)
+		n.run(t, launch.Shell(`printf %s "$1" >hook`).WithArgs(`touch "$LOGS"/std{out,err}; `+hook))
+		if got := n.run(t, command.WithEnv("BASH_ENV", "./hook").WithEnv("LOGS", n.logDir())); got.code != 143 || got.stdout != "" {
+			t.Errorf("%s: got %+v, want code 143 and no start", hook, got)
+		}
 	}
 }
 

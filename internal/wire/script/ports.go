@@ -34,7 +34,8 @@ var guard = Value(strings.NewReplacer("\t", "", ";\n", ";", "\n", " ").Replace(f
 
 // guardFuncs read the kernel's table of sockets, and so connect to nobody. The states are 01 for
 // established and 0A for listening. Where this shell is the container's first process it may be the
-// only one to get a signal, and so makes way for the program.
+// only one to get a signal, and so makes way for the program. Like the supervisor, it starts none
+// after SIGTERM.
 const guardFuncs = `; };
 vacant() {
 	grep -sqE "^ *[0-9]+: [0-9A-F]+:($2) [0-9A-F:]+ 0[1A] " /proc/net/tcp /proc/net/tcp6 2>/dev/null || return 0;
@@ -45,8 +46,9 @@ vacant() {
 guard() {
 	vacant "$@";
 	[ ${BASHPID:-$$} = $$ ] && guarded;
-	trap : HUP INT QUIT TERM USR1 USR2;
-	(JVM_PID=$BASHPID; guarded);
+	trap : HUP INT QUIT USR1 USR2;
+	trap 'yarnam_stop=exit\ 143' TERM;
+	($yarnam_stop; JVM_PID=$BASHPID; guarded);
 	set -- "$@" $?;
 	(($4 == 0 || $4 > 127)) || vacant "$@";
 	exit $4;
