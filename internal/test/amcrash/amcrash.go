@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -60,6 +61,11 @@ func Start(ctx context.Context, t *testing.T, c *hadoop.Cluster, d *rpc.Dialer, 
 	})
 	j.await(ctx, t, "the early tasks", func(rm.Report) bool {
 		return j.Read("early-0.ran") != "" && j.Read("early-1.ran") != "" && j.Read("early-2.ran") != ""
+	})
+	// Before that, the RM would kill them with their AM. Only its log tells any user.
+	running := regexp.MustCompile(strings.TrimPrefix(j.App.String(), "application") + `_01_\d+ Container Transitioned from ACQUIRED to RUNNING`)
+	j.await(ctx, t, "the RM to know that the AM and the three tasks run", func(rm.Report) bool {
+		return len(running.FindAllString(c.Log(t, c.ActiveRM(t)), -1)) >= 4
 	})
 	return j
 }

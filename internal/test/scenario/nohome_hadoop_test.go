@@ -41,7 +41,6 @@ func (HadoopOnly) AJobRecoversWithoutAHome(t *testing.T, env *scenario.Env) {
 	job := amcrash.Start(ctx, t, env.Hadoop, homeless(t, env, "gus", nil), rm.Spec{})
 	gus.wantMode(t, root, 0o700)
 	gus.wantMode(t, root+"/"+job.App.String(), 0o700)
-	env.Await(t, job.App.ID(), "the RM to know that the tasks run", func(v scenario.View) bool { return len(v.Running) == 3 })
 	job.CrashAndFinish(ctx, t)
 
 	app, err := gus.client.Submit(ctx, rm.Spec{Unmanaged: true})
@@ -64,7 +63,6 @@ func (HadoopOnly) AJobRecoversFromALogThatLiesApart(t *testing.T, env *scenario.
 	if dana.has(t, ".yarnam/"+job.App.String()+"/changelog") {
 		t.Error("there is a log among the staged files too")
 	}
-	env.Await(t, job.App.ID(), "the RM to know that the tasks run", func(v scenario.View) bool { return len(v.Running) == 3 })
 	job.CrashAndFinish(ctx, t)
 	scenario.Eventually(t, "the AM to remove its log", func() bool { return !dana.has(t, log) })
 }
