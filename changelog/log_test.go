@@ -204,6 +204,26 @@ func TestCloseEndsCommits(t *testing.T) {
 }
 
 // With 100,000 tasks, compaction must cost a constant factor, and end with a log that is small again.
+// A NameNode counts each unfinished block against its datanodes' space, and so would soon find none with room.
+func TestEverySegmentIsCompleted(t *testing.T) {
+	ops := map[storetest.Kind]int{}
+	l := inMemory(t).create().open(1, func(_ context.Context, op storetest.Op, do func() error) error {
+		ops[op.Kind]++
+		return do()
+	})
+	const values = 16
+	for n := range values { // segments fill up
+		check(t, l.Commit(t.Context(), Put{fmt.Sprint(n), make([]byte, 900_000)}))
+	}
+	for n := range values { // and the state shrinks
+		check(t, l.Commit(t.Context(), Delete{fmt.Sprint(n)}))
+	}
+	check(t, l.Close())
+	if created, closed := ops[storetest.Create], ops[storetest.Close]; created < 3 || closed != created {
+		t.Errorf("%d of %d segments were closed", closed, created)
+	}
+}
+
 func TestCompaction(t *testing.T) {
 	const perCommit = 1000
 	tasks := effort.Pick(20_000, 100_000)

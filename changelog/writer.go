@@ -50,7 +50,7 @@ func (w *writer) takeOver(ctx context.Context, attempt int) (state *ledger, err 
 func (w *writer) write(ctx context.Context, state *ledger, commits []*commit) error {
 	size := framedSize(commits)
 	if w.open != nil && size > w.open.room {
-		w.drop()
+		w.retire(ctx)
 	}
 	madeRoom := false // once is enough, and Hadoop 2 would begin its recovery of the file anew each time
 	return w.retry(ctx, func(ctx context.Context) error {
@@ -87,7 +87,7 @@ func (w *writer) compact(ctx context.Context, state *ledger) error {
 	if w.open.peak = max(w.open.peak, state.size); !hasShrunk(w.open.peak, state.size) {
 		return nil
 	}
-	w.drop()
+	w.retire(ctx)
 	return w.write(ctx, state, nil)
 }
 
@@ -106,6 +106,15 @@ func (w *writer) start(ctx context.Context, state *ledger, size int64) error {
 	w.open, w.snapshot = &segment{id: id, file: file, room: room, peak: state.size}, snapshot
 	w.open.frames = newFramer(w.open, fileFormat)
 	return nil
+}
+
+// retire completes the open segment if it can, and gives it up. A NameNode counts a block that is never
+// finished against its datanodes' space for up to 20 minutes, even once the file is deleted.
+func (w *writer) retire(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
+	defer cancel()
+	_ = w.open.file.Close(ctx) // its commits are durable without that
+	w.drop()
 }
 
 // drop gives up the open segment.
