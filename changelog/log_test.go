@@ -203,7 +203,6 @@ func TestCloseEndsCommits(t *testing.T) {
 	})
 }
 
-// With 100,000 tasks, compaction must cost a constant factor, and end with a log that is small again.
 // A NameNode counts each unfinished block against its datanodes' space, and so would soon find none with room.
 func TestEverySegmentIsCompleted(t *testing.T) {
 	ops := map[storetest.Kind]int{}
@@ -224,6 +223,7 @@ func TestEverySegmentIsCompleted(t *testing.T) {
 	}
 }
 
+// With 100,000 tasks, compaction must cost a constant factor, and end with a log that is small again.
 func TestCompaction(t *testing.T) {
 	const perCommit = 1000
 	tasks := effort.Pick(20_000, 100_000)
