@@ -32,7 +32,7 @@ const unusedPort = 7
 func TestPortsAreCheckedBeforeTheProgram(t *testing.T) {
 	t.Parallel()
 	for _, lacksSetsid := range []bool{false, true} {
-		n, program := newNode(t), launch.Shell(`echo "ran $1"; exit 3`).WithArgs("it's")
+		n, program := newNode(t), launch.Shell(`echo "ran $1"; exit 3`).WithArgs("it's").WithEnv("yarnam_stop", "exit 9")
 		n.lacksSetsid = lacksSetsid
 		if got := n.run(t, program.WithPorts(unusedPort)); got.code != 3 || got.stdout != "ran it's\n" || got.stderr != "" {
 			t.Errorf("with a free port: %+v", got)

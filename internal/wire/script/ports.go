@@ -46,6 +46,7 @@ vacant() {
 guard() {
 	vacant "$@";
 	[ ${BASHPID:-$$} = $$ ] && guarded;
+	yarnam_stop=;
 	trap : HUP INT QUIT USR1 USR2;
 	trap 'yarnam_stop=exit\ 143' TERM;
 	($yarnam_stop; JVM_PID=$BASHPID; guarded);
